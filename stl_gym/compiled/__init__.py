@@ -1,0 +1,1 @@
+"""Support for the compiled loops: the Numba settings, SIMD-friendly maths and threads."""

@@ -1,0 +1,64 @@
+"""How this package compiles. All compiled code lives in files whose names end in ``kernels.py``."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar
+
+import numba
+from numba.core import types
+from numba.extending import intrinsic
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Pointer: TypeAlias = Any  # a raw pointer inside compiled code; see `at`
+
+# Fused multiply-add is the only liberty taken, so infinities and NaN keep their meaning.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
+
+
+def _source_digest() -> str:
+    package = Path(__file__).parents[1]
+    folders = [folder for folder in package.iterdir() if folder.is_dir()]
+    sources = sorted(source for folder in folders for source in folder.glob("*kernels.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in [Path(__file__), *sources])).hexdigest()[:10]
+
+
+_DIGEST = _source_digest()
+
+
+def kernel(function: Function) -> Function:
+    """A loop that Python calls. It is cached on disk, releases the GIL and cannot allocate."""
+    # Numba notices edits to a kernel's own file only; the name brings in the files of what it calls.
+    function.__qualname__ += f"_{_DIGEST}"
+    compiled = numba.njit(nogil=True, _nrt=False, **_OPTIONS)(function)
+    try:
+        compiled.enable_caching()
+    except RuntimeError:  # neither the install nor the user's cache folder is writable
+        pass
+    return compiled
+
+
+def routine(function: Function) -> Function:
+    """A loop that only compiled code calls."""
+    return numba.njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+def inline(function: Function) -> Function:
+    """A small function that is merged into its callers, so that their loops vectorise."""
+    return numba.njit(_nrt=False, no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+
+
+@intrinsic
+def at(_: Any, memory: Any, offset: Any) -> Any:
+    """A pointer ``offset`` elements into a contiguous array, or past another pointer.
+
+    Unlike a slice it costs nothing to make, and its indices never wrap around, which would stop SIMD.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        start = arguments[0]
+        if isinstance(memory, types.Array):
+            start = context.make_array(memory)(context, builder, start).data
+        return builder.gep(start, [arguments[1]])
+
+    return types.CPointer(memory.dtype)(memory, types.intp), generate

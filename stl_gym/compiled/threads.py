@@ -1,0 +1,37 @@
+"""Spread compiled work over the cores.
+
+Plain threads over kernels that release the GIL survive ``fork`` and calls from several threads,
+which Numba's own thread pools do not.
+"""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+from numba import config
+
+Result = TypeVar("Result")
+
+# Waking a thread takes tens of microseconds, so a part must be well above that to gain.
+_LEAST_NANOSECONDS_A_PART = 200_000
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(config.NUMBA_NUM_THREADS, thread_name_prefix="stl-gym")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+def split(work: Callable[[int, int], Result], items: int, nanoseconds: float) -> list[Result]:
+    """Call ``work(start, stop)`` on parts of ``range(items)``, at once if the estimated time warrants it."""
+    parts = min(config.NUMBA_NUM_THREADS, items, int(nanoseconds / _LEAST_NANOSECONDS_A_PART))
+    if parts < 2:
+        return [work(0, items)]
+    edges = [items * part // parts for part in range(parts + 1)]
+    others = [_pool().submit(work, edges[part], edges[part + 1]) for part in range(1, parts)]
+    return [work(0, edges[1]), *(other.result() for other in others)]

@@ -1,0 +1,101 @@
+"""Facts that follow from a formula's tree alone."""
+
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from typing import NamedTuple
+
+from stl_gym.errors import nearest_hint
+from stl_gym.logic import formula as f
+from stl_gym.logic.expression import Signal
+from stl_gym.logic.node import Node
+from stl_gym.logic.parser import error_at_name
+
+
+def samples_needed(formula: f.Formula) -> int:
+    """The length of the shortest trace on which the formula can be judged."""
+    needs: dict[Node, int] = {}
+    for part in formula.walk():
+        need = max((needs[child] for child in part.children), default=1)
+        match part:
+            case f.Next():
+                need += 1
+            case f.ExclusiveUntil(left, right, (_, last)):  # its left side is not read on the last step
+                need = max(needs[left] + last - 1 if last else 1, needs[right] + last)
+            case f.TimedUnary(interval=(_, last)) | f.TimedBinary(interval=(_, last)):
+                need += last
+        needs[part] = need
+    return needs[formula]
+
+
+def check_names(formula: f.Formula, signals: Collection[str], regions: Collection[str]) -> None:
+    """Raise if the formula uses a name that is unknown, or known as the other kind."""
+    for part in formula.walk():
+        match part:
+            case f.Region(name) if name in signals and name not in regions:
+                reason = f"{name!r} is a signal, not a region. Compare it, as in {part} > 0."
+            case f.Region(name) if name not in regions:
+                reason = f"Unknown region {name!r}. {nearest_hint(name, regions)}"
+            case Signal(name) if name in regions and name not in signals:
+                reason = f"{name!r} is a region, not a number."
+            case Signal(name) if name not in signals:
+                reason = f"Unknown signal {name!r}. {nearest_hint(name, signals)}"
+            case _:
+                continue
+        raise error_at_name(formula, name, reason)
+
+
+class RegionRoles(NamedTuple):
+    goals: frozenset[str]  # being inside can help the formula
+    forbidden: frozenset[str]  # being outside can help it; a region may be both
+
+
+def region_roles(formula: f.Formula) -> RegionRoles:
+    signs: dict[Node, set[int]] = {formula: {1}}
+    for part in reversed(list(formula.walk())):
+        for position, child in enumerate(part.children):
+            flipped = isinstance(part, f.Not) or (isinstance(part, f.Implies) and position == 0)
+            inherited = {-sign if flipped else sign for sign in signs[part]}
+            signs.setdefault(child, set()).update({1, -1} if isinstance(part, f.Iff) else inherited)
+    regions = {part.name: signs[part] for part in signs if isinstance(part, f.Region)}
+    return RegionRoles(*(frozenset(name for name in regions if sign in regions[name]) for sign in (1, -1)))
+
+
+def rewrite(formula: f.Formula, rule: Callable[[f.Formula], f.Formula]) -> f.Formula:
+    """Apply a rule to every subformula, from the atoms up. The rule sees operands that are already rewritten."""
+    forms: dict[Node, f.Formula] = {}
+    for part in formula.walk():
+        match part:
+            case f.Unary(operand):
+                forms[part] = rule(replace(part, operand=forms[operand]))
+            case f.Binary(left, right):
+                forms[part] = rule(replace(part, left=forms[left], right=forms[right]))
+            case f.Junction(operands):
+                forms[part] = rule(type(part)(tuple(forms[operand] for operand in operands)))
+            case f.Formula():
+                forms[part] = rule(part)
+    return forms[formula]
+
+
+def replace_atoms(formula: f.Formula, atom: f.Formula) -> f.Formula:
+    return rewrite(formula, lambda part: atom if isinstance(part, f.Region | f.Comparison) else part)
+
+
+def canonical(formula: f.Formula) -> f.Formula:
+    """One form for formulas that differ only in spelling, or in the order or repetition of operands."""
+    return rewrite(formula, _normalise)
+
+
+def _normalise(formula: f.Formula) -> f.Formula:
+    match formula:
+        case f.Comparison(left, "<" | "<=" as relation, right):
+            return f.Comparison(right, relation.replace("<", ">"), left)
+        case f.Not(f.Not(operand)):
+            return operand
+        case f.Next(operand):
+            return f.Eventually(operand, (1, 1))
+        case f.Iff(left, right):
+            return f.Iff(*sorted([left, right], key=str))
+        case f.Junction(operands):
+            distinct = tuple(sorted(set(operands), key=str))
+            return type(formula)(distinct) if len(distinct) > 1 else distinct[0]
+    return formula

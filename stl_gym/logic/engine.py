@@ -1,0 +1,211 @@
+"""Robustness of many formulas on many traces, in one compiled pass."""
+
+import math
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from stl_gym.compiled.threads import split
+from stl_gym.errors import StlGymError
+from stl_gym.limits import require_memory
+from stl_gym.logic import robustness_kernels
+from stl_gym.logic.analysis import check_names, samples_needed
+from stl_gym.logic.formula import Formula
+from stl_gym.logic.lowering import Graph
+from stl_gym.logic.parser import parse
+from stl_gym.logic.tape import Tape, compile_formulas
+
+_CACHE_NUMBERS = 24_000  # what a core's second-level cache holds comfortably
+_MOST_CACHED_TAPES = 16
+_NO_COTANGENT, _NO_GRADIENT = np.empty(0), np.empty((0, 0, 0))
+
+
+class Scores(NamedTuple):
+    robustness: np.ndarray
+    satisfied: np.ndarray  # at a robustness of exactly 0, the comparisons decide as written
+
+
+class Engine:
+    """Formulas over named signals, ready to score traces of shape ``(..., samples, len(signals))``.
+
+    Without ``index``, a method scores each trace on every formula, and its result has shape
+    ``(..., len(formulas))``. With an ``index`` that broadcasts to ``(...)``, it scores each on its own formula.
+    ``regions`` gives each region's name the formula that says "inside".
+    """
+
+    def __init__(
+        self,
+        formulas: Iterable[str | Formula],
+        signals: Sequence[str],
+        regions: Mapping[str, Formula] | None = None,
+    ) -> None:
+        self.formulas = tuple(map(parse, [formulas] if isinstance(formulas, str | Formula) else formulas))
+        self.signals, self.regions = tuple(signals), dict(regions or {})
+        if not self.formulas:
+            raise StlGymError("There are no formulas.")
+        for formula in self.formulas:
+            check_names(formula, self.signals, self.regions)
+        self.samples_needed = np.array(
+            [min(samples_needed(formula), sys.maxsize) for formula in self.formulas]
+        )
+        self._longest_need = int(self.samples_needed.max())
+        self._tapes: dict[tuple[int, bool, bool], Tape] = {}
+
+    def robustness(self, states: Any, index: Any = None, beta: float | None = None) -> Any:
+        """Exact robustness, or with ``beta`` the smooth one. A torch tensor gives a tensor with gradients."""
+        if type(states) is not np.ndarray and _is_tensor(states):
+            from stl_gym.logic.torch_backend import tensor_robustness
+
+            return tensor_robustness(self, states, index, beta)
+        scores = self._run(states, index, beta)[0]
+        return scores.astype(np.float32) if getattr(states, "dtype", None) == np.float32 else scores
+
+    def judge(self, states: ArrayLike, index: ArrayLike | None = None) -> Scores:
+        """Exact robustness with its verdict."""
+        return Scores(*self._run(states, index, None)[:2])
+
+    def gradient(
+        self,
+        states: ArrayLike,
+        index: ArrayLike | None = None,
+        beta: float | None = None,
+        weights: ArrayLike | None = None,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The robustness, and the gradient by the states of its sum, weighted by ``weights`` if given."""
+        scores, _, gradient = self._run(states, index, beta, True, weights)
+        return scores, gradient
+
+    def lower(self, length: int) -> tuple[Graph, list[int]]:
+        """The primitives for traces of this length, and each formula's root among them.
+
+        A formula that needs a longer trace gets a stand-in; `check_length` refuses to score it.
+        """
+        graph = Graph(self.signals, self.regions, length)
+        fitting = zip(self.formulas, self.samples_needed <= length, strict=True)
+        return graph, [graph.add_formula(formula if fits else parse("false")) for formula, fits in fitting]
+
+    def check_length(self, length: int, index: np.ndarray | None = None) -> None:
+        """Raise if a formula (of those in ``index``, if given) cannot be judged on traces of this length."""
+        used = np.arange(len(self.formulas)) if index is None else index
+        for number in used[self.samples_needed[used] > length][:1]:
+            raise StlGymError(
+                f"The trace is too short for {self.formulas[number]}: "
+                f"{self.samples_needed[number]} samples needed, {length} given."
+            )
+
+    def check_shapes(self, shape: tuple[int, ...], index_shape: tuple[int, ...] | None) -> tuple[int, ...]:
+        """The shape of the batch, if the states' and the index's shapes go together."""
+        if len(shape) < 2 or shape[-1] != len(self.signals):
+            raise StlGymError(
+                f"States must have shape (..., samples, {len(self.signals)}), with the columns "
+                f"{', '.join(self.signals)}. The shape given is {tuple(shape)}."
+            )
+        batch = tuple(shape[:-2])
+        if index_shape and index_shape != batch:
+            pairs = zip(reversed(index_shape), reversed(batch), strict=False)
+            if len(index_shape) > len(batch) or any(size not in (1, wanted) for size, wanted in pairs):
+                raise StlGymError(
+                    f"The index has shape {tuple(index_shape)}, but the traces' batch has {batch}."
+                )
+        return batch
+
+    def _tape(self, length: int, own: bool, smooth: bool) -> Tape:
+        tape = self._tapes.get((length, own, smooth))
+        if tape is None:
+            if len(self._tapes) >= _MOST_CACHED_TAPES:
+                self._tapes.clear()
+            graph, roots = self.lower(length)
+            tape = compile_formulas(graph, [[root] for root in roots] if own else [roots], smooth)
+            self._tapes[length, own, smooth] = tape
+        return tape
+
+    def _run(
+        self, states: Any, index: Any, beta: float | None, with_gradient: bool = False, weights: Any = None
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        traces = as_numbers(states, "States")
+        index = None if index is None else np.asarray(index)
+        batch = self.check_shapes(traces.shape, None if index is None else index.shape)
+        size, length, sharpness = math.prod(batch), traces.shape[-2], check_beta(beta)
+        programs, order = self._assign(index, batch, size)
+        if length < self._longest_need:
+            self.check_length(length, None if index is None else programs)
+        tape = self._tape(length, index is not None, beta is not None)
+
+        shape = batch if index is not None else (*batch, len(self.formulas))
+        results = size * tape.roots.shape[1]
+        require_memory("Scoring this batch", 9 * results + 8 * tape.most_rows)
+        scores, verdicts = np.empty(results), np.empty(results, np.bool_)
+        flat = traces.reshape(size, length, len(self.signals))
+        gradient = np.zeros(flat.shape) if with_gradient else _NO_GRADIENT
+        cotangent = (
+            _NO_COTANGENT if weights is None else np.broadcast_to(weights, shape).astype(float).flatten()
+        )
+        # Eight lanes keep the SIMD units busy, even where they overflow the cache.
+        lanes = max(_CACHE_NUMBERS // tape.most_rows, 8 if tape.most_rows < 2**20 else 1)
+        numbers = tape.most_rows * min(lanes, size, robustness_kernels.MOST_LANES)
+
+        def work(start: int, stop: int) -> tuple[int, int, int]:
+            return robustness_kernels.score(
+                *tape[:4], flat, programs, order, start, stop, sharpness,
+                scores, verdicts, cotangent, gradient, np.empty(numbers),
+            )  # fmt: skip
+
+        for instruction, trace, row in split(work, size, size * tape.mean_rows * (1.0 if beta else 0.4)):
+            if instruction >= 0:
+                atom, first_step = tape.atoms[instruction]
+                raise self._not_finite(atom, first_step + row, flat[trace], trace if batch else None)
+        gradient = gradient.reshape(traces.shape) if with_gradient else gradient
+        return scores.reshape(shape)[()], verdicts.reshape(shape)[()], gradient
+
+    def _assign(
+        self, index: np.ndarray | None, batch: tuple[int, ...], size: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each trace's program, and the traces in the order of their programs."""
+        if index is None:
+            return np.zeros(size, np.int64), np.arange(size)
+        if index.dtype.kind not in "iu" and size:
+            raise StlGymError(f"The index must hold whole numbers, not {index.dtype}.")
+        programs, order = np.empty(size, np.int64), np.empty(size + len(self.formulas) + 1, np.int64)
+        programs.reshape(batch)[...] = index
+        if not robustness_kernels.group(programs, len(self.formulas), order):
+            raise self.index_error(programs.min(), programs.max())
+        return programs, order
+
+    def index_error(self, least: int, greatest: int) -> StlGymError:
+        culprit = least if least < 0 else greatest
+        return StlGymError(
+            f"The index {culprit} is out of range: formulas go from 0 to {len(self.formulas) - 1}."
+        )
+
+    def _not_finite(self, atom: Formula, step: int, trace: np.ndarray, number: int | None) -> StlGymError:
+        values = ", ".join(
+            f"{name} = {value:g}" for name, value in zip(self.signals, trace[step], strict=True)
+        )
+        place = f"step {step}" if number is None else f"step {step} of trace {number}"
+        return StlGymError(f"The atom {atom} has no finite value at {place}, where {values}.")
+
+
+def as_numbers(values: Any, what: str) -> np.ndarray:
+    """The one kind of array that the kernels are compiled for."""
+    try:
+        array = np.asarray(values, np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise StlGymError(f"{what} must be an array of numbers: {error}") from None
+    return array if array.flags.writeable else array.copy()
+
+
+def check_beta(beta: float | None) -> float:
+    """β as a float, with exact robustness as infinity."""
+    if beta is None:
+        return math.inf
+    if not (isinstance(beta, float | int | Real) and 0 < beta < math.inf):
+        raise StlGymError(f"beta must be a positive number, or None for exact robustness, not {beta!r}.")
+    return float(beta)
+
+
+def _is_tensor(value: Any) -> bool:
+    return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)

@@ -1,0 +1,80 @@
+"""Immutable, interned tree nodes: equal trees are one object, so sharing and comparing are free."""
+
+import threading
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, Self, TypeVar, dataclass_transform
+from weakref import WeakValueDictionary
+
+from stl_gym.errors import StlGymError
+from stl_gym.limits import MAX_NESTING
+
+NodeType = TypeVar("NodeType", bound=type)
+
+_interned: WeakValueDictionary[tuple[Any, ...], "Node"] = WeakValueDictionary()
+_interning = threading.Lock()
+
+
+class _Interning(type):
+    def __call__(cls, *arguments: Any, **keywords: Any) -> Any:
+        made = super().__call__(*arguments, **keywords)
+        depth = 1 + max((child.depth for child in made.children), default=0)
+        if depth > MAX_NESTING:
+            raise StlGymError(
+                f"The formula is nested more than {MAX_NESTING} levels deep, which is the limit."
+            )
+        object.__setattr__(made, "depth", depth)
+        with _interning:
+            return _interned.setdefault((cls, *made._values()), made)
+
+
+class Node(metaclass=_Interning):
+    """The base of formulas and of arithmetic expressions."""
+
+    depth: int
+    __match_args__: tuple[str, ...] = ()
+
+    @property
+    def children(self) -> tuple["Node", ...]:
+        return ()
+
+    def walk(self) -> Iterator["Node"]:
+        """Each distinct node of the tree once, children first."""
+        return walk([self])
+
+    def _values(self) -> tuple[Any, ...]:
+        return tuple([getattr(self, name) for name in self.__match_args__])
+
+    def __str__(self) -> str:
+        from stl_gym.logic.printer import to_text
+
+        return to_text(self)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self._values()
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
+
+
+@dataclass_transform(frozen_default=True, eq_default=False)
+def node(cls: NodeType) -> NodeType:
+    """Declare a kind of node by its fields."""
+    return dataclass(frozen=True, eq=False, repr=False)(cls)
+
+
+def walk(roots: Iterable[Node]) -> Iterator[Node]:
+    """Each distinct node under the roots once, children first."""
+    seen: set[Node] = set()
+    stack = [(root, False) for root in reversed(list(roots))]
+    while stack:
+        current, expanded = stack.pop()
+        if expanded:
+            yield current
+        elif current not in seen:
+            seen.add(current)
+            stack.append((current, True))
+            stack.extend((child, False) for child in reversed(current.children))

@@ -1,0 +1,1 @@
+"""Regions, vehicles, worlds and suites of specifications."""

@@ -1,0 +1,159 @@
+"""A list of specifications in one world."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, cached_property
+from pathlib import Path
+
+import numpy as np
+
+from stl_gym.errors import StlGymError, nearest_hint, require_whole
+from stl_gym.files import PathLike, read_text
+from stl_gym.limits import MAX_SUITE_SIZE
+from stl_gym.logic.analysis import canonical, check_names, replace_atoms
+from stl_gym.logic.engine import Engine
+from stl_gym.logic.formula import Formula, Truth
+from stl_gym.logic.parser import parse
+from stl_gym.world import paper
+from stl_gym.world.world import World
+
+WorldLike = PathLike | World
+SuiteLike = PathLike | Iterable[str | Formula]
+
+
+class Suite(Engine):
+    """Specifications over a world's states and regions, with the scoring methods of `Engine`.
+
+    ``families`` labels each formula, for results by family. By default the label is the formula's shape.
+    """
+
+    def __init__(
+        self,
+        formulas: Iterable[str | Formula],
+        world: WorldLike = "paper",
+        families: Sequence[str] | None = None,
+        name: str = "custom",
+    ) -> None:
+        listed = [formulas] if isinstance(formulas, str | Formula) else list(formulas)
+        _check_size(len(listed))
+        self.world, self.name = World.load(world), name
+        super().__init__(listed, self.world.dynamics.states, self.world.conditions)
+        if families is not None and len(families) != len(self):
+            raise StlGymError(f"There are {len(families)} families for {len(self)} formulas.")
+        self._families = families
+
+    @staticmethod
+    def load(source: SuiteLike, world: WorldLike | None = None) -> "Suite":
+        """A suite by name (``"paper369"``, ``"paper194"``), from a file, or from a list of formulas."""
+        if isinstance(source, Suite):
+            if world is None or World.load(world) == source.world:
+                return source
+            return Suite(source, world, source._families, source.name)
+        world = World.load("paper" if world is None else world)
+        if not isinstance(source, str | Path):
+            return Suite(source, world)  # type: ignore[arg-type]
+        if source in paper.SUITES:
+            return Suite.load(_named(str(source)), world)
+        if not Path(source).exists():
+            raise StlGymError(
+                f"There is no suite or file {str(source)!r}. {nearest_hint(source, paper.SUITES)} "
+                "Single formulas go in a list, or in a file with one a line."
+            )
+        return _read(Path(source), world)
+
+    def __len__(self) -> int:
+        return len(self.formulas)
+
+    def __iter__(self) -> Iterator[Formula]:
+        return iter(self.formulas)
+
+    def __getitem__(self, index: int) -> Formula:
+        return self.formulas[index]
+
+    def __repr__(self) -> str:
+        return f"<Suite {self.name}: {len(self)} formulas in the world {self.world.name}>"
+
+    @cached_property
+    def texts(self) -> tuple[str, ...]:
+        return tuple(map(str, self))
+
+    @cached_property
+    def families(self) -> tuple[str, ...]:
+        return tuple(map(_outline, self.texts) if self._families is None else self._families)
+
+    @cached_property
+    def _positions(self) -> dict[Formula, int]:
+        return {canonical(formula): position for position, formula in reversed(list(enumerate(self)))}
+
+    def find(self, formula: str | Formula) -> int | None:
+        """The position of a formula, however it is spelled and its operands are ordered."""
+        return self._positions.get(canonical(parse(formula)))
+
+    def position(self, index: int) -> int:
+        require_whole("A specification's index", index, least=0)
+        if index >= len(self):
+            raise self.index_error(index, index)
+        return int(index)
+
+    def subset(self, indices: Iterable[int]) -> "Suite":
+        chosen = [self.position(index) for index in indices]
+        return Suite(
+            [self[index] for index in chosen], self.world, [self.families[index] for index in chosen]
+        )
+
+    def check_drivable(self) -> None:
+        """Raise unless every formula fits the horizon and has a finite robustness, as episodes need."""
+        horizon = self.world.horizon
+        for index in np.flatnonzero(self.samples_needed > horizon + 1)[:1]:
+            raise StlGymError(
+                f"{self[index]} looks {self.samples_needed[index] - 1} steps ahead, "
+                f"but the world's horizon is {horizon}."
+            )
+        for formula in self._infinite[:1]:
+            raise StlGymError(f"{formula} has an infinite robustness, whatever the vehicle does.")
+
+    @cached_property
+    def _infinite(self) -> list[Formula]:
+        # Without `true` or `false`, step 0 always rests on some atom. Atoms are finite,
+        # so for the other formulas any one trace tells, and so do any stand-ins for the atoms.
+        suspects = [formula for formula in self if any(isinstance(part, Truth) for part in formula.walk())]
+        if not suspects:
+            return []
+        stand_ins = [replace_atoms(formula, parse("x > 0")) for formula in suspects]
+        scores = Engine(stand_ins, ["x"]).robustness(np.zeros((self.world.horizon + 1, 1)))
+        return [formula for formula, score in zip(suspects, scores, strict=True) if np.isinf(score)]
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_SUITE_SIZE:
+        raise StlGymError(f"The suite has {size:,} formulas; the limit is {MAX_SUITE_SIZE:,}.")
+
+
+def _outline(text: str) -> str:
+    """A formula's text with only its operators left."""
+    without_intervals = re.sub(r"\[\d+,\d+\]", "", text)
+    return re.sub(r"`[^`]*`|\b(?!(?:F|G|X|U|Ux|W|R|M)\b)[\w.]+", "_", without_intervals)
+
+
+@cache
+def _named(name: str) -> Suite:
+    by_family = paper.SUITES[name]()
+    families = [family for family, texts in by_family.items() for _ in texts]
+    return Suite([text for texts in by_family.values() for text in texts], "paper", families, name)
+
+
+def _read(path: Path, world: World) -> Suite:
+    # A comment starts at the first # outside backticks.
+    lines = [re.sub(r"(`[^`]*`)|#.*", r"\1", line).strip() for line in read_text(path).split("\n")]
+    _check_size(sum(map(bool, lines)))
+    formulas = []
+    for number, line in enumerate(lines, start=1):
+        if line:
+            try:
+                formulas.append(parse(line))
+                check_names(formulas[-1], world.dynamics.states, world.conditions)
+            except StlGymError as error:
+                raise StlGymError(f"{path}, line {number}: {error}") from None
+    if not formulas:
+        raise StlGymError(f"{path} has no formulas.")
+    return Suite(formulas, world, name=path.stem)

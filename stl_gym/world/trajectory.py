@@ -1,0 +1,64 @@
+"""What a planner or an agent did about some formulas, with the exact scores."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from stl_gym.logic.formula import Formula
+from stl_gym.world.suite import Suite
+from stl_gym.world.world import World
+
+
+@dataclass(frozen=True, eq=False)
+class Trajectory:
+    """One episode or one plan."""
+
+    formula: Formula
+    world: World
+    states: np.ndarray  # (horizon + 1, states)
+    actions: np.ndarray  # (horizon, controls), in [-1, 1]
+    robustness: float
+    satisfied: bool
+
+    @property
+    def controls(self) -> np.ndarray:
+        return self.world.to_controls(self.actions)
+
+
+@dataclass(frozen=True, eq=False)
+class Trajectories:
+    """The same number of trajectories, from different starts, for each formula of a suite."""
+
+    suite: Suite
+    states: np.ndarray  # (formulas, starts, horizon + 1, states)
+    actions: np.ndarray  # (formulas, starts, horizon, controls), in [-1, 1]
+    robustness: np.ndarray  # (formulas, starts)
+    satisfied: np.ndarray  # (formulas, starts)
+
+    @staticmethod
+    def score(suite: Suite, states: np.ndarray, actions: np.ndarray) -> "Trajectories":
+        return Trajectories(suite, states, actions, *suite.judge(states, np.arange(len(suite))[:, None]))
+
+    @property
+    def mean_robustness(self) -> float:
+        return float(self.robustness.mean())
+
+    @property
+    def share_satisfied(self) -> float:
+        return float(self.satisfied.mean())
+
+    def of(self, index: int) -> list[Trajectory]:
+        """The trajectories for the formula at this position."""
+        rows = zip(
+            self.states[index],
+            self.actions[index],
+            self.robustness[index],
+            self.satisfied[index],
+            strict=True,
+        )
+        formula, world = self.suite[index], self.suite.world
+        return [Trajectory(formula, world, *row[:2], float(row[2]), bool(row[3])) for row in rows]
+
+    def __iter__(self) -> Iterator[Trajectory]:
+        return (trajectory for index in range(len(self.suite)) for trajectory in self.of(index))

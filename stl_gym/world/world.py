@@ -1,0 +1,168 @@
+"""A world: a vehicle, its bounds, its start, a horizon and a map."""
+
+import math
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from stl_gym.errors import StlGymError, require_known, require_whole
+from stl_gym.limits import MAX_HORIZON
+from stl_gym.logic.analysis import check_names
+from stl_gym.logic.engine import as_numbers
+from stl_gym.logic.expression import Expression, Signal, apply, evaluate
+from stl_gym.logic.formula import Comparison, Formula, Junction, Not
+from stl_gym.logic.parser import parse
+from stl_gym.logic.tape import ArithmeticTape, compile_expressions
+from stl_gym.world import motion_kernels
+from stl_gym.world.dynamics import Dynamics
+from stl_gym.world.regions import Shape
+
+Range = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class World:
+    """Where and what an agent drives.
+
+    An *action* is a control scaled to [-1, 1]. States that ``start`` leaves out start at 0.
+    ``predicates`` names further conditions on the state, which formulas use like regions.
+    """
+
+    dynamics: Dynamics
+    horizon: int
+    controls: Mapping[str, Range]
+    start: Mapping[str, Range] = field(default_factory=dict)
+    regions: Mapping[str, Shape] = field(default_factory=dict)
+    predicates: Mapping[str, Formula] = field(default_factory=dict)
+    name: str = field(default="custom", compare=False)
+
+    def __post_init__(self) -> None:
+        require_whole("The horizon", self.horizon, most=MAX_HORIZON)
+        for name in self.dynamics.controls:
+            if name not in self.controls and set(self.controls) <= set(self.dynamics.controls):
+                raise StlGymError(f"The control {name!r} needs bounds, such as {name} = [-1, 1].")
+        object.__setattr__(self, "controls", _ranges("control", self.controls, self.dynamics.controls))
+        object.__setattr__(self, "start", _ranges("state", self.start, self.dynamics.states))
+        object.__setattr__(self, "regions", dict(self.regions))
+        object.__setattr__(self, "predicates", {name: parse(text) for name, text in self.predicates.items()})
+        for name, predicate in self.predicates.items():
+            check_names(predicate, self.dynamics.states, ())
+            parts = [part for part in predicate.walk() if isinstance(part, Formula)]
+            if name in self.regions or not all(
+                isinstance(part, Comparison | Junction | Not) for part in parts
+            ):
+                raise StlGymError(
+                    f"The predicate {name!r} needs a name of its own, and only comparisons, !, & and |."
+                )
+
+    @staticmethod
+    def load(source: "str | os.PathLike[str] | World") -> "World":
+        """The world ``"paper"``, or the one in a TOML file. A world passes through."""
+        from stl_gym.world.world_file import load_world
+
+        return source if isinstance(source, World) else load_world(source)
+
+    @cached_property
+    def conditions(self) -> dict[str, Formula]:
+        """What each name of a region or predicate means."""
+        return {**{name: shape.inside() for name, shape in self.regions.items()}, **self.predicates}
+
+    @cached_property
+    def extent(self) -> tuple[float, float, float, float]:
+        """The box (x from, x to, y from, y to) around the regions and the start."""
+        start = np.array([self.start["x"], self.start["y"]]).T
+        points = np.concatenate([start, *(shape.outline() for shape in self.regions.values())])
+        (left, bottom), (right, top) = points.min(axis=0).tolist(), points.max(axis=0).tolist()
+        return left, right, bottom, top
+
+    @cached_property
+    def _start_box(self) -> tuple[np.ndarray, np.ndarray]:
+        low, high = np.array(list(self.start.values())).T
+        return low.copy(), high - low
+
+    def sample_starts(self, generator: np.random.Generator, *batch: int) -> np.ndarray:
+        """Start states of shape ``(*batch, states)``."""
+        low, width = self._start_box
+        return low + width * generator.random((*batch, len(low)))
+
+    def check_state(self, state: ArrayLike) -> np.ndarray:
+        """One state, or a batch of them, as an array."""
+        names, array = self.dynamics.states, as_numbers(state, "A state")
+        if array.shape[-1:] != (len(names),) or not np.isfinite(array).all():
+            raise StlGymError(f"A state is {len(names)} finite numbers ({', '.join(names)}), not {state!r}.")
+        return array
+
+    def to_controls(self, actions: ArrayLike) -> np.ndarray:
+        low, high = np.array(list(self.controls.values())).T
+        return np.clip((high + low) / 2 + (high - low) / 2 * np.asarray(actions, float), low, high)
+
+    @cached_property
+    def inputs(self) -> tuple[str, ...]:
+        """The signals of `transition`: the states, then the actions under their controls' names."""
+        return self.dynamics.states + self.dynamics.controls
+
+    @cached_property
+    def transition(self) -> list[Expression]:
+        """The next state, as arithmetic over `inputs`."""
+        signals: dict[str, Expression] = {name: Signal(name) for name in self.dynamics.states}
+        for name, (low, high) in self.controls.items():
+            scaled = Signal(name) if high - low == 2 else (high - low) / 2 * Signal(name)
+            signals[name] = scaled if high + low == 0 else scaled + (high + low) / 2
+        return [value + 0 * Signal("x") if isinstance(value, float) else value
+                for value in evaluate(self.dynamics.updates, signals)]  # fmt: skip
+
+    def features(self, state: Sequence[Expression] | None = None) -> list[Expression]:
+        """What an observation shows of a state: each angle becomes its sine and its cosine."""
+        names, shown = self.dynamics.states, []
+        for name, value in zip(names, state or map(Signal, names), strict=True):
+            shown += [apply("sin", value), apply("cos", value)] if name in self.dynamics.angles else [value]
+        return shown
+
+    @cached_property
+    def transition_tape(self) -> ArithmeticTape:
+        return compile_expressions(self.transition, self.inputs)
+
+    @cached_property
+    def feature_tape(self) -> ArithmeticTape:
+        return compile_expressions(self.features(), self.dynamics.states)
+
+    def simulate(self, starts: ArrayLike, actions: ArrayLike) -> np.ndarray:
+        """The states ``(..., steps + 1, states)`` that actions ``(..., steps, controls)`` lead through."""
+        actions, starts = as_numbers(actions, "Actions"), self.check_state(starts)
+        if actions.ndim < 2 or actions.shape[-1] != len(self.controls):
+            raise StlGymError(
+                f"Actions must have shape (..., steps, {len(self.controls)}), not {actions.shape}."
+            )
+        states = np.empty((*actions.shape[:-2], actions.shape[-2] + 1, starts.shape[-1]))
+        states[..., 0, :] = starts
+        code, outputs, rows = self.transition_tape
+        motion_kernels.simulate(
+            code, outputs, _flat(actions), _flat(states), np.empty(rows * motion_kernels.LANES)
+        )
+        return states
+
+    def pull_back(self, states: np.ndarray, actions: np.ndarray, by_states: np.ndarray) -> np.ndarray:
+        """Turn a gradient by the states of `simulate` into the gradient by its actions."""
+        by_actions, tape = np.empty(actions.shape), self.transition_tape
+        arrays = (_flat(as_numbers(array, "Arrays")) for array in (actions, states, by_states, by_actions))
+        motion_kernels.pull_back(*tape, *arrays, np.empty(3 * tape.rows * motion_kernels.LANES))
+        return by_actions
+
+
+def _flat(array: np.ndarray) -> np.ndarray:
+    return array.reshape(math.prod(array.shape[:-2]), *array.shape[-2:])
+
+
+def _ranges(kind: str, given: Mapping[str, Any], names: Sequence[str]) -> dict[str, Range]:
+    for name in given:
+        require_known(kind, name, names)
+    ranges = {name: as_numbers(given.get(name, (0, 0)), f"The range of {name}") for name in names}
+    for name, ends in ranges.items():
+        if ends.shape != (2,) or not np.isfinite(ends).all() or ends[0] > ends[1]:
+            raise StlGymError(f"The range of {name} must be [from, to] with from <= to, not {given[name]!r}.")
+    return {name: (float(low), float(high)) for name, (low, high) in ranges.items()}
