@@ -10,6 +10,11 @@ from stl_gym.errors import JobError, StlGymError
 PathLike = str | os.PathLike[str]
 
 
+def exists(path: PathLike) -> bool:
+    """Unlike `Path.exists`, this is False for text that is too long to be a path."""
+    return os.path.exists(path)  # noqa: PTH110
+
+
 def read_text(path: PathLike) -> str:
     try:
         return Path(path).read_text(encoding="utf-8-sig")

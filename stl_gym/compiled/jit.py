@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
@@ -31,10 +32,8 @@ def kernel(function: Function) -> Function:
     # Numba notices edits to a kernel's own file only; the name brings in the files of what it calls.
     function.__qualname__ += f"_{_DIGEST}"
     compiled = numba.njit(nogil=True, _nrt=False, **_OPTIONS)(function)
-    try:
+    with suppress(RuntimeError):  # neither the install nor the user's cache folder is writable
         compiled.enable_caching()
-    except RuntimeError:  # neither the install nor the user's cache folder is writable
-        pass
     return compiled
 
 
@@ -61,4 +60,4 @@ def at(_: Any, memory: Any, offset: Any) -> Any:
             start = context.make_array(memory)(context, builder, start).data
         return builder.gep(start, [arguments[1]])
 
-    return types.CPointer(memory.dtype)(memory, types.intp), generate
+    return numba.types.CPointer(memory.dtype)(memory, types.intp), generate

@@ -27,6 +27,21 @@ def samples_needed(formula: f.Formula) -> int:
     return needs[formula]
 
 
+def may_be_infinite(formula: f.Formula) -> bool:
+    """False if the robustness is sure to be finite.
+
+    Infinities come from ``true`` and ``false``, and from steps past the end: ``G F X p`` never holds.
+    """
+    parts = list(formula.walk())
+    if any(isinstance(part, f.Truth) for part in parts):
+        return True
+    open_ended = (
+        isinstance(part, f.WeakUntil | f.Release | f.StrongRelease) or getattr(part, "interval", ()) is None
+        for part in parts
+    )
+    return sum(open_ended) > 1
+
+
 def check_names(formula: f.Formula, signals: Collection[str], regions: Collection[str]) -> None:
     """Raise if the formula uses a name that is unknown, or known as the other kind."""
     for part in formula.walk():
@@ -61,7 +76,7 @@ def region_roles(formula: f.Formula) -> RegionRoles:
 
 
 def rewrite(formula: f.Formula, rule: Callable[[f.Formula], f.Formula]) -> f.Formula:
-    """Apply a rule to every subformula, from the atoms up. The rule sees operands that are already rewritten."""
+    """Apply a rule to every subformula, from the atoms up. The rule sees rewritten operands."""
     forms: dict[Node, f.Formula] = {}
     for part in formula.walk():
         match part:

@@ -33,8 +33,8 @@ class Engine:
     """Formulas over named signals, ready to score traces of shape ``(..., samples, len(signals))``.
 
     Without ``index``, a method scores each trace on every formula, and its result has shape
-    ``(..., len(formulas))``. With an ``index`` that broadcasts to ``(...)``, it scores each on its own formula.
-    ``regions`` gives each region's name the formula that says "inside".
+    ``(..., len(formulas))``. With an ``index`` that broadcasts to ``(...)``, it scores each on its own
+    formula. ``regions`` gives each region's name the formula that says "inside".
     """
 
     def __init__(
@@ -94,7 +94,7 @@ class Engine:
         for number in used[self.samples_needed[used] > length][:1]:
             raise StlGymError(
                 f"The trace is too short for {self.formulas[number]}: "
-                f"{self.samples_needed[number]} samples needed, {length} given."
+                f"{samples_needed(self.formulas[number])} samples needed, {length} given."
             )
 
     def check_shapes(self, shape: tuple[int, ...], index_shape: tuple[int, ...] | None) -> tuple[int, ...]:
@@ -140,10 +140,8 @@ class Engine:
         require_memory("Scoring this batch", 9 * results + 8 * tape.most_rows)
         scores, verdicts = np.empty(results), np.empty(results, np.bool_)
         flat = traces.reshape(size, length, len(self.signals))
-        gradient = np.zeros(flat.shape) if with_gradient else _NO_GRADIENT
-        cotangent = (
-            _NO_COTANGENT if weights is None else np.broadcast_to(weights, shape).astype(float).flatten()
-        )
+        gradient: np.ndarray = np.zeros(flat.shape) if with_gradient else _NO_GRADIENT
+        cotangent = _NO_COTANGENT if weights is None else broadcast(weights, shape, "The weights").flatten()
         # Eight lanes keep the SIMD units busy, even where they overflow the cache.
         lanes = max(_CACHE_NUMBERS // tape.most_rows, 8 if tape.most_rows < 2**20 else 1)
         numbers = tape.most_rows * min(lanes, size, robustness_kernels.MOST_LANES)
@@ -193,9 +191,17 @@ def as_numbers(values: Any, what: str) -> np.ndarray:
     """The one kind of array that the kernels are compiled for."""
     try:
         array = np.asarray(values, np.float64, order="C")
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, RuntimeError) as error:  # the last from a tensor with gradients
         raise StlGymError(f"{what} must be an array of numbers: {error}") from None
     return array if array.flags.writeable else array.copy()
+
+
+def broadcast(values: Any, shape: tuple[int, ...], what: str) -> np.ndarray:
+    array = as_numbers(values, what)
+    try:
+        return np.broadcast_to(array, shape)
+    except ValueError:
+        raise StlGymError(f"{what} have shape {array.shape}, which does not fit {shape}.") from None
 
 
 def check_beta(beta: float | None) -> float:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from stl_gym.errors import StlGymError, require_known
-from stl_gym.logic.node import Node, node, walk
+from stl_gym.logic.node import Node, node, require_name, walk
 
 OPERATORS: dict[str, Callable[..., Any]] = {
     "+": operator.add,
@@ -76,6 +76,9 @@ class Number(Expression):
 @node
 class Signal(Expression):
     name: str
+
+    def __post_init__(self) -> None:
+        require_name(self.name)
 
 
 @node

@@ -1,16 +1,19 @@
 """The formula tree. Nodes are immutable and interned; `docs/logic.md` gives their meaning."""
 
-from typing import Any
-
 from stl_gym.errors import StlGymError, require_known, require_whole
 from stl_gym.logic.expression import Expression, as_expression
-from stl_gym.logic.node import Node, node
+from stl_gym.logic.node import Node, node, require_name
 
 Interval = tuple[int, int]  # both ends included
 
 
 class Formula(Node):
     """A statement about a trace. ``~``, ``&`` and ``|`` combine formulas, and ``str`` prints one."""
+
+    def __post_init__(self) -> None:
+        for child in self.children:
+            if not isinstance(child, Formula):
+                raise StlGymError(f"An operand of {type(self).__name__} must be a formula, not {child!r}.")
 
     def __invert__(self) -> "Formula":
         return Not(self)
@@ -32,6 +35,9 @@ class Region(Formula):
     """Being inside the region of this name."""
 
     name: str
+
+    def __post_init__(self) -> None:
+        require_name(self.name)
 
 
 @node
@@ -80,14 +86,17 @@ class Junction(Formula):
         object.__setattr__(self, "operands", tuple(part for group in groups for part in group))
         if len(self.operands) < 2:
             raise StlGymError(f"{type(self).__name__} needs at least two operands.")
+        super().__post_init__()
 
     @property
     def children(self) -> tuple[Formula, ...]:
         return self.operands
 
 
-def _check_interval(formula: Any) -> None:
+def _check_interval(formula: "TimedUnary | TimedBinary") -> None:
     if formula.interval is not None:
+        if not (isinstance(formula.interval, tuple | list) and len(formula.interval) == 2):
+            raise StlGymError(f"An interval is a pair (first, last), not {formula.interval!r}.")
         first, last = formula.interval
         require_whole("An interval's start", first, least=0)
         require_whole("An interval's end", last, least=0)
@@ -101,7 +110,10 @@ class TimedUnary(Unary):
     """With no interval, it runs to the end of the trace."""
 
     interval: Interval | None = None
-    __post_init__ = _check_interval
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_interval(self)
 
 
 @node
@@ -109,7 +121,10 @@ class TimedBinary(Binary):
     """With no interval, it runs to the end of the trace."""
 
     interval: Interval | None = None
-    __post_init__ = _check_interval
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_interval(self)
 
 
 class Not(Unary):

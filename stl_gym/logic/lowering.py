@@ -182,7 +182,7 @@ class Graph:
             case f.Region(name):
                 known = len(self.primitives)
                 inside = lower(self._regions[name])
-                self.atoms.update({new: formula for new in range(known, len(self.primitives))})
+                self.atoms.update(dict.fromkeys(range(known, len(self.primitives)), formula))
                 return inside
             case f.Comparison():
                 return self._margin(formula, sign)

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import FrozenInstanceError, dataclass
 from typing import Any, Self, TypeVar, dataclass_transform
 from weakref import WeakValueDictionary
 
@@ -45,6 +45,10 @@ class Node(metaclass=_Interning):
     def _values(self) -> tuple[Any, ...]:
         return tuple([getattr(self, name) for name in self.__match_args__])
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        # A frozen dataclass guards only its fields once it is subclassed.
+        raise FrozenInstanceError(f"cannot assign to {name!r}")
+
     def __str__(self) -> str:
         from stl_gym.logic.printer import to_text
 
@@ -60,10 +64,16 @@ class Node(metaclass=_Interning):
         return self
 
 
+def require_name(name: object) -> None:
+    if not (isinstance(name, str) and name):
+        raise StlGymError(f"A name must be text that is not empty, not {name!r}.")
+
+
 @dataclass_transform(frozen_default=True, eq_default=False)
 def node(cls: NodeType) -> NodeType:
     """Declare a kind of node by its fields."""
-    return dataclass(frozen=True, eq=False, repr=False)(cls)
+    dataclass(frozen=True, eq=False, repr=False)(cls)
+    return cls
 
 
 def walk(roots: Iterable[Node]) -> Iterator[Node]:

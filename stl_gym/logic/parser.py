@@ -1,7 +1,7 @@
 """Text to formulas, with errors that point at the place."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
@@ -177,8 +177,13 @@ def _parser() -> Lark:
     return Lark(_GRAMMAR, parser="lalr", lexer="basic", transformer=_Builder())
 
 
-def _expectation(terminals: Iterable[str]) -> str:
-    return "a name, a number or '('" if "NAME" in terminals else "an operator or a closing bracket"
+def _expectation(accepted: Collection[str]) -> str:
+    if "NAME" in accepted:
+        return "a name, a number or '('"
+    for terminal, wanted in (("COLON", "','"), ("RSQB", "']'"), ("RPAR", "an operator or ')'")):
+        if terminal in accepted:
+            return wanted
+    return "an operator or the end of the formula"
 
 
 def _read(text: str, finish: Callable[[_Piece], Made]) -> Made:
@@ -195,7 +200,7 @@ def _read(text: str, finish: Callable[[_Piece], Made]) -> Made:
     except ParseError as error:
         raise ParseError(error.reason, text, error.position) from None
     except UnexpectedCharacters as error:
-        hint = " Compare with <, <=, > or >=." if error.char == "=" else ""
+        hint = " Compare with <, <=, > or >=, and imply with ->." if error.char == "=" else ""
         raise ParseError(
             f"Unexpected character {error.char!r}.{hint}", text, error.pos_in_stream or 0
         ) from None
@@ -203,11 +208,11 @@ def _read(text: str, finish: Callable[[_Piece], Made]) -> Made:
         at_end = error.token.type == "$END"
         found = "The formula ends too early" if at_end else f"Unexpected {error.token[:40]!r}"
         position = len(text.rstrip()) if at_end else error.token.start_pos or 0
-        raise ParseError(f"{found}: expected {_expectation(error.expected)}.", text, position) from None
+        raise ParseError(f"{found}: expected {_expectation(error.accepts)}.", text, position) from None
 
 
 def parse(text: str | f.Formula) -> f.Formula:
-    """The formula that a text states, such as ``F[0,10] r1_3 & G (x + y <= 15)``. A formula passes through."""
+    """The formula that a text states, such as ``F[0,10] r1_3 & G (x <= 15)``. A formula passes through."""
     return text if isinstance(text, f.Formula) else _read(text, _Piece.formula)
 
 

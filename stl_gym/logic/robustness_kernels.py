@@ -109,7 +109,7 @@ def _forward(
 
 @kernel
 def group(index: np.ndarray, programs: int, scratch: np.ndarray) -> bool:
-    """Sort trace numbers by their program into ``scratch[:len(index)]``. False if an index is out of range."""
+    """Sort trace numbers by their program into ``scratch[:len(index)]``. False if one is out of range."""
     size, ordered = len(index), True
     for i in range(size):
         if not 0 <= index[i] < programs:

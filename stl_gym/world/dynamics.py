@@ -1,4 +1,4 @@
-"""Vehicles. The equations are written once, as a function, and traced into arithmetic that every back end reads."""
+"""Vehicles. The equations are one function, traced into arithmetic that every back end reads."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -49,7 +49,13 @@ class Dynamics:
 
         It may use ``+ - * /``, whole powers, ``abs``, and NumPy's ``sqrt sin cos tan minimum maximum``.
         """
-        updates = step(*map(Signal, [*states, *controls]))
+        try:
+            updates = list(step(*map(Signal, [*states, *controls])))
+        except TypeError as error:
+            raise StlGymError(
+                f"The dynamics cannot be traced: {error}. They take one argument for each state and control, "
+                "return the next states, and use NumPy's functions, with no comparisons and no `math`."
+            ) from error
         return cls(tuple(states), tuple(controls), tuple(map(as_expression, updates)), tuple(angles))
 
 

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from stl_gym.errors import StlGymError, nearest_hint, require_whole
-from stl_gym.files import PathLike, read_text
+from stl_gym.files import PathLike, exists, read_text
 from stl_gym.limits import MAX_SUITE_SIZE
-from stl_gym.logic.analysis import canonical, check_names, replace_atoms
+from stl_gym.logic.analysis import canonical, check_names, may_be_infinite, replace_atoms
 from stl_gym.logic.engine import Engine
-from stl_gym.logic.formula import Formula, Truth
+from stl_gym.logic.formula import Formula
 from stl_gym.logic.parser import parse
 from stl_gym.world import paper
 from stl_gym.world.world import World
@@ -34,6 +34,8 @@ class Suite(Engine):
         families: Sequence[str] | None = None,
         name: str = "custom",
     ) -> None:
+        if not isinstance(formulas, Iterable | Formula):
+            raise StlGymError(f"A suite is made from a list of formulas, not {formulas!r}.")
         listed = [formulas] if isinstance(formulas, str | Formula) else list(formulas)
         _check_size(len(listed))
         self.world, self.name = World.load(world), name
@@ -54,7 +56,7 @@ class Suite(Engine):
             return Suite(source, world)  # type: ignore[arg-type]
         if source in paper.SUITES:
             return Suite.load(_named(str(source)), world)
-        if not Path(source).exists():
+        if not exists(source):
             raise StlGymError(
                 f"There is no suite or file {str(source)!r}. {nearest_hint(source, paper.SUITES)} "
                 "Single formulas go in a list, or in a file with one a line."
@@ -114,9 +116,8 @@ class Suite(Engine):
 
     @cached_property
     def _infinite(self) -> list[Formula]:
-        # Without `true` or `false`, step 0 always rests on some atom. Atoms are finite,
-        # so for the other formulas any one trace tells, and so do any stand-ins for the atoms.
-        suspects = [formula for formula in self if any(isinstance(part, Truth) for part in formula.walk())]
+        # Atoms are finite, so any one trace tells, and so do any stand-ins for the atoms.
+        suspects = list(filter(may_be_infinite, self))
         if not suspects:
             return []
         stand_ins = [replace_atoms(formula, parse("x > 0")) for formula in suspects]

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from stl_gym.errors import StlGymError, require_known, require_whole
 from stl_gym.limits import MAX_HORIZON
 from stl_gym.logic.analysis import check_names
-from stl_gym.logic.engine import as_numbers
+from stl_gym.logic.engine import as_numbers, broadcast
 from stl_gym.logic.expression import Expression, Signal, apply, evaluate
 from stl_gym.logic.formula import Comparison, Formula, Junction, Not
 from stl_gym.logic.parser import parse
@@ -43,6 +43,7 @@ class World:
 
     def __post_init__(self) -> None:
         require_whole("The horizon", self.horizon, most=MAX_HORIZON)
+        object.__setattr__(self, "horizon", int(self.horizon))
         for name in self.dynamics.controls:
             if name not in self.controls and set(self.controls) <= set(self.dynamics.controls):
                 raise StlGymError(f"The control {name!r} needs bounds, such as {name} = [-1, 1].")
@@ -128,18 +129,21 @@ class World:
         return compile_expressions(self.transition, self.inputs)
 
     @cached_property
-    def feature_tape(self) -> ArithmeticTape:
-        return compile_expressions(self.features(), self.dynamics.states)
+    def observed_transition_tape(self) -> ArithmeticTape:
+        """From `inputs` to the next state, then its features."""
+        return compile_expressions([*self.transition, *self.features(self.transition)], self.inputs)
+
+    @cached_property
+    def observation_tape(self) -> ArithmeticTape:
+        """From a state to itself, then its features."""
+        states = self.dynamics.states
+        return compile_expressions([*map(Signal, states), *self.features()], states)
 
     def simulate(self, starts: ArrayLike, actions: ArrayLike) -> np.ndarray:
         """The states ``(..., steps + 1, states)`` that actions ``(..., steps, controls)`` lead through."""
-        actions, starts = as_numbers(actions, "Actions"), self.check_state(starts)
-        if actions.ndim < 2 or actions.shape[-1] != len(self.controls):
-            raise StlGymError(
-                f"Actions must have shape (..., steps, {len(self.controls)}), not {actions.shape}."
-            )
-        states = np.empty((*actions.shape[:-2], actions.shape[-2] + 1, starts.shape[-1]))
-        states[..., 0, :] = starts
+        actions = as_numbers(actions, "Actions")
+        states = np.empty(self._states_shape(actions))
+        states[..., 0, :] = broadcast(self.check_state(starts), states[..., 0, :].shape, "The starts")
         code, outputs, rows = self.transition_tape
         motion_kernels.simulate(
             code, outputs, _flat(actions), _flat(states), np.empty(rows * motion_kernels.LANES)
@@ -148,10 +152,25 @@ class World:
 
     def pull_back(self, states: np.ndarray, actions: np.ndarray, by_states: np.ndarray) -> np.ndarray:
         """Turn a gradient by the states of `simulate` into the gradient by its actions."""
-        by_actions, tape = np.empty(actions.shape), self.transition_tape
-        arrays = (_flat(as_numbers(array, "Arrays")) for array in (actions, states, by_states, by_actions))
-        motion_kernels.pull_back(*tape, *arrays, np.empty(3 * tape.rows * motion_kernels.LANES))
+        states, actions, by_states = (as_numbers(array, "Arrays") for array in (states, actions, by_states))
+        if not states.shape == by_states.shape == self._states_shape(actions):
+            raise StlGymError(
+                f"The states and their gradient must have shape {self._states_shape(actions)}, "
+                f"not {states.shape} and {by_states.shape}."
+            )
+        by_actions, (code, outputs, rows) = np.empty(actions.shape), self.transition_tape
+        work = np.empty(3 * rows * motion_kernels.LANES)
+        motion_kernels.pull_back(
+            code, outputs, rows, _flat(actions), _flat(states), _flat(by_states), _flat(by_actions), work
+        )
         return by_actions
+
+    def _states_shape(self, actions: np.ndarray) -> tuple[int, ...]:
+        if actions.ndim < 2 or actions.shape[-1] != len(self.controls):
+            raise StlGymError(
+                f"Actions must have shape (..., steps, {len(self.controls)}), not {actions.shape}."
+            )
+        return *actions.shape[:-2], actions.shape[-2] + 1, len(self.dynamics.states)
 
 
 def _flat(array: np.ndarray) -> np.ndarray:

@@ -1,13 +1,12 @@
 """Worlds as plain data: TOML files that users write, and the same tables inside stored runs."""
 
-import math
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from stl_gym.errors import StlGymError, require_known
-from stl_gym.files import PathLike, read_text
+from stl_gym.files import PathLike, exists, read_text
 from stl_gym.logic.parser import parse_expression
 from stl_gym.world.dynamics import VEHICLES, Dynamics
 from stl_gym.world.paper import paper_world
@@ -20,7 +19,7 @@ _SHAPES: dict[str, type[Shape]] = {"box": Box, "disc": Disc, "polygon": Polygon}
 def load_world(source: PathLike) -> World:
     if source == "paper":
         return paper_world()
-    if not isinstance(source, str | Path) or not Path(source).exists():
+    if not isinstance(source, str | Path) or not exists(source):
         raise StlGymError(f"There is no world {str(source)!r}. Give 'paper' or the path of a TOML file.")
     text = read_text(source)
     try:
@@ -77,7 +76,7 @@ def _table(data: Mapping[str, Any], key: str) -> dict[str, Any]:
 
 def _numbers(value: Any, count: int, what: str) -> Any:
     def is_number(item: Any) -> bool:
-        return type(item) in (int, float) and abs(item) < 1e100 and math.isfinite(item)
+        return isinstance(item, int | float) and not isinstance(item, bool) and abs(item) < 1e100
 
     if not (isinstance(value, list) and len(value) == count and all(map(is_number, value))):
         raise StlGymError(f"{what} must be a list of {count} finite numbers, not {value!r}.")
