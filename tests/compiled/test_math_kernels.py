@@ -1,0 +1,40 @@
+"""The polynomials against NumPy."""
+
+import numba
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from stl_gym.compiled.math_kernels import decay, log, tanh32, turned_sine
+
+
+def tabulate(function, points, *others):
+    """Only compiled code can call these functions."""
+    call = numba.njit(lambda point, others: function(point, *others))
+    return np.array([call(point, others) for point in points])
+
+
+def test_decay():
+    points = np.concatenate([np.linspace(-99.9, 0, 5000), -np.logspace(-300, 0, 100)])
+    values = tabulate(decay, [*points, -101.0, -1e300, -np.inf, np.nan])
+    assert_allclose(values[:-4], np.exp(points), rtol=2e-15)
+    assert values[-4:].tolist() == [0, 0, 0, 0]
+
+
+def test_log():
+    points = np.concatenate([np.linspace(1, 4, 5000), np.logspace(0, 308, 500), 1 + np.logspace(-15, 0, 50)])
+    assert_allclose(tabulate(log, points), np.log(points), rtol=2e-15)
+
+
+@pytest.mark.parametrize(("turns", "sign", "function"), [(0, 1, np.sin), (1, 1, np.cos), (2, -1, np.sin)])
+def test_turned_sine(turns, sign, function):
+    large = np.logspace(0, 6, 500)
+    points = np.concatenate([np.linspace(-10, 10, 5000), np.arange(-20, 20) * np.pi / 4, large, -large])
+    values = tabulate(turned_sine, [*points, np.nan, np.inf], turns)
+    assert_allclose(values[:-2], sign * function(points), rtol=0, atol=1e-15)
+    assert np.isnan(values[-2:]).all()
+
+
+def test_tanh32():
+    points = np.array([*np.linspace(-12, 12, 20_001), 1e30, -np.inf, np.nan], np.float32)
+    assert_allclose(tabulate(tanh32, points), np.tanh(points.astype(float)), rtol=0, atol=1e-6)
