@@ -1,0 +1,1 @@
+"""Pictures of worlds and trajectories: live frames, GIFs and figures."""
