@@ -5,29 +5,80 @@ from typing import TYPE_CHECKING
 import gymnasium
 
 from stl_gym._lazy import lazy_exports
-from stl_gym.errors import StlGymError
+from stl_gym.errors import JobError, StlGymError
 
 if TYPE_CHECKING:
+    from stl_gym import agents, embeddings
+    from stl_gym.agents.bptt.rollout import rollout
+    from stl_gym.agents.evaluation import evaluate
+    from stl_gym.embeddings.stl2vec import embed
+    from stl_gym.envs.rendering.animation import save_gif
+    from stl_gym.envs.rendering.figures import plot
+    from stl_gym.logic.engine import Engine
     from stl_gym.logic.formula import Formula
     from stl_gym.logic.parser import parse
+    from stl_gym.planning.planner import plan
+    from stl_gym.workflows.comparison import compare
+    from stl_gym.workflows.running import run
+    from stl_gym.workflows.training import train
+    from stl_gym.world.dynamics import Dynamics
+    from stl_gym.world.regions import Box, Disc, Polygon
     from stl_gym.world.suite import Suite
+    from stl_gym.world.trajectory import Trajectory
     from stl_gym.world.world import World
 
 __version__ = "0.1.0"
-__all__ = ["Formula", "StlGymError", "Suite", "World", "parse"]
+__all__ = [
+    "Box",
+    "Disc",
+    "Dynamics",
+    "Engine",
+    "Formula",
+    "JobError",
+    "Polygon",
+    "StlGymError",
+    "Suite",
+    "Trajectory",
+    "World",
+    "agents",
+    "compare",
+    "embed",
+    "embeddings",
+    "evaluate",
+    "parse",
+    "plan",
+    "plot",
+    "rollout",
+    "run",
+    "save_gif",
+    "train",
+]
 
 __getattr__ = lazy_exports(
     __name__,
     {
+        "Engine": "logic.engine",
         "Formula": "logic.formula",
-        "Suite": "world.suite",
-        "World": "world.world",
         "parse": "logic.parser",
+        "Box": "world.regions",
+        "Disc": "world.regions",
+        "Polygon": "world.regions",
+        "Dynamics": "world.dynamics",
+        "World": "world.world",
+        "Suite": "world.suite",
+        "Trajectory": "world.trajectory",
+        "plan": "planning.planner",
+        "embed": "embeddings.stl2vec",
+        "plot": "envs.rendering.figures",
+        "save_gif": "envs.rendering.animation",
+        "rollout": "agents.bptt.rollout",
+        "evaluate": "agents.evaluation",
+        "compare": "workflows.comparison",
+        "run": "workflows.running",
+        "train": "workflows.training",
     },
 )
 
 gymnasium.register(
-    "STL2D-v0",
-    entry_point="stl_gym.envs.single:StlEnv",
-    vector_entry_point="stl_gym.envs.vector:StlVectorEnv",
+    "STL2D-v0", entry_point="stl_gym.envs.single:StlEnv", vector_entry_point="stl_gym.envs.vector:StlVectorEnv"
 )

@@ -45,3 +45,9 @@ def replacing(path: PathLike) -> Iterator[Path]:
 def write_file(path: PathLike, content: str | bytes) -> None:
     with replacing(path) as partial:
         partial.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def require_unused_folder(path: PathLike) -> None:
+    """Raise if results saved in this folder could overwrite something."""
+    if Path(path).is_file() or any(not file.name.startswith(".") for file in Path(path).glob("*")):
+        raise StlGymError(f"{path} is in use already. Choose a new or empty folder.")

@@ -30,9 +30,7 @@ ARITHMETIC = {
 }
 
 
-def robustness(
-    formula: f.Formula, trace: Trace, beta: float | None = None, boxes: Boxes | None = None
-) -> float:
+def robustness(formula: f.Formula, trace: Trace, beta: float | None = None, boxes: Boxes | None = None) -> float:
     """Exact robustness at step 0, or the smooth one if ``beta`` is given."""
 
     def greatest(values: list[float]) -> float:
@@ -130,9 +128,7 @@ def _judge(
                     ]
                 )
             case f.WeakUntil(left, right):
-                return greatest(
-                    [at(f.ExclusiveUntil(left, right), t, missing), at(f.Always(left), t, missing)]
-                )
+                return greatest([at(f.ExclusiveUntil(left, right), t, missing), at(f.Always(left), t, missing)])
             case f.Release(left, right):
                 return at(~f.ExclusiveUntil(~left, ~right), t, missing)
             case f.StrongRelease(left, right):

@@ -68,11 +68,7 @@ def differentiate(step: Any, values: Pointer, gradients: Pointer, lanes: int) ->
     """Add the gradient of an instruction's result to the gradients of its operands."""
     size, code = step.count * lanes, step.op
     out, x, y = at(values, step.out * lanes), at(values, step.x * lanes), at(values, step.y * lanes)
-    given, dx, dy = (
-        at(gradients, step.out * lanes),
-        at(gradients, step.x * lanes),
-        at(gradients, step.y * lanes),
-    )
+    given, dx, dy = (at(gradients, step.out * lanes), at(gradients, step.x * lanes), at(gradients, step.y * lanes))
     if code == op.AFFINE or code == op.MARGIN:
         accumulate(dx, given, step.a, size)
     elif code == op.ADD or code == op.SUBTRACT:

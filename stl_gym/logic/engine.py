@@ -24,6 +24,10 @@ _MOST_CACHED_TAPES = 16
 _NO_COTANGENT, _NO_GRADIENT = np.empty(0), np.empty((0, 0, 0))
 
 
+class NotFiniteError(StlGymError):
+    """An atom has no finite value on a trace."""
+
+
 class Scores(NamedTuple):
     robustness: np.ndarray
     satisfied: np.ndarray  # at a robustness of exactly 0, the comparisons decide as written
@@ -38,10 +42,7 @@ class Engine:
     """
 
     def __init__(
-        self,
-        formulas: Iterable[str | Formula],
-        signals: Sequence[str],
-        regions: Mapping[str, Formula] | None = None,
+        self, formulas: Iterable[str | Formula], signals: Sequence[str], regions: Mapping[str, Formula] | None = None
     ) -> None:
         self.formulas = tuple(map(parse, [formulas] if isinstance(formulas, str | Formula) else formulas))
         self.signals, self.regions = tuple(signals), dict(regions or {})
@@ -49,9 +50,7 @@ class Engine:
             raise StlGymError("There are no formulas.")
         for formula in self.formulas:
             check_names(formula, self.signals, self.regions)
-        self.samples_needed = np.array(
-            [min(samples_needed(formula), sys.maxsize) for formula in self.formulas]
-        )
+        self.samples_needed = np.array([min(samples_needed(formula), sys.maxsize) for formula in self.formulas])
         self._longest_need = int(self.samples_needed.max())
         self._tapes: dict[tuple[int, bool, bool], Tape] = {}
 
@@ -108,9 +107,7 @@ class Engine:
         if index_shape and index_shape != batch:
             pairs = zip(reversed(index_shape), reversed(batch), strict=False)
             if len(index_shape) > len(batch) or any(size not in (1, wanted) for size, wanted in pairs):
-                raise StlGymError(
-                    f"The index has shape {tuple(index_shape)}, but the traces' batch has {batch}."
-                )
+                raise StlGymError(f"The index has shape {tuple(index_shape)}, but the traces' batch has {batch}.")
         return batch
 
     def _tape(self, length: int, own: bool, smooth: bool) -> Tape:
@@ -152,16 +149,14 @@ class Engine:
                 scores, verdicts, cotangent, gradient, np.empty(numbers),
             )  # fmt: skip
 
-        for instruction, trace, row in split(work, size, size * tape.mean_rows * (1.0 if beta else 0.4)):
+        for instruction, trace, row in split(work, size, size * tape.mean_rows * (1.5 if beta else 0.4)):
             if instruction >= 0:
                 atom, first_step = tape.atoms[instruction]
                 raise self._not_finite(atom, first_step + row, flat[trace], trace if batch else None)
         gradient = gradient.reshape(traces.shape) if with_gradient else gradient
         return scores.reshape(shape)[()], verdicts.reshape(shape)[()], gradient
 
-    def _assign(
-        self, index: np.ndarray | None, batch: tuple[int, ...], size: int
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _assign(self, index: np.ndarray | None, batch: tuple[int, ...], size: int) -> tuple[np.ndarray, np.ndarray]:
         """Each trace's program, and the traces in the order of their programs."""
         if index is None:
             return np.zeros(size, np.int64), np.arange(size)
@@ -175,16 +170,12 @@ class Engine:
 
     def index_error(self, least: int, greatest: int) -> StlGymError:
         culprit = least if least < 0 else greatest
-        return StlGymError(
-            f"The index {culprit} is out of range: formulas go from 0 to {len(self.formulas) - 1}."
-        )
+        return StlGymError(f"The index {culprit} is out of range: formulas go from 0 to {len(self.formulas) - 1}.")
 
     def _not_finite(self, atom: Formula, step: int, trace: np.ndarray, number: int | None) -> StlGymError:
-        values = ", ".join(
-            f"{name} = {value:g}" for name, value in zip(self.signals, trace[step], strict=True)
-        )
+        values = ", ".join(f"{name} = {value:g}" for name, value in zip(self.signals, trace[step], strict=True))
         place = f"step {step}" if number is None else f"step {step} of trace {number}"
-        return StlGymError(f"The atom {atom} has no finite value at {place}, where {values}.")
+        return NotFiniteError(f"The atom {atom} has no finite value at {place}, where {values}.")
 
 
 def as_numbers(values: Any, what: str) -> np.ndarray:

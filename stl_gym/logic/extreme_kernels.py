@@ -133,9 +133,7 @@ def scan_gradient(step: Any, values: Pointer, gradients: Pointer, lanes: int, be
                     dx[i] += share
                     carried[i] += given[i] - share
         if backwards:
-            accumulate(
-                at(gradients, (step.x + edge) * lanes), at(gradients, (step.out + edge) * lanes), 1.0, lanes
-            )
+            accumulate(at(gradients, (step.x + edge) * lanes), at(gradients, (step.out + edge) * lanes), 1.0, lanes)
 
 
 @routine

@@ -148,9 +148,7 @@ class Graph:
             case Operation("*", (x, Number(value)) | (Number(value), x)):
                 return Affine(value, 0.0, (add(x),))
             case Operation("tan", (x,)):
-                return Arithmetic(
-                    "/", tuple(self._add(Arithmetic(name, (add(x),))) for name in ("sin", "cos"))
-                )
+                return Arithmetic("/", tuple(self._add(Arithmetic(name, (add(x),))) for name in ("sin", "cos")))
             case Operation(name, operands):
                 return Arithmetic(name, tuple(map(add, operands)))
         raise TypeError(f"Cannot lower a {type(expression).__name__}.")
@@ -207,9 +205,7 @@ class Graph:
             case f.Until(left, right, interval):
                 return self._until(left, [left, right], interval, sign, missing)
             case f.WeakUntil(left, right):
-                return either(
-                    self._until(left, [right], None, sign, 0), self._window(MIN, left, None, sign, 0)
-                )
+                return either(self._until(left, [right], None, sign, 0), self._window(MIN, left, None, sign, 0))
             case f.Release(left, right):
                 return self._until(left, [right], None, -sign, 0, flip=-1)
             case f.StrongRelease(left, right):
@@ -231,9 +227,7 @@ class Graph:
     def _padded(self, operand: int, missing: float) -> int:
         return self._add(Pad(missing, (operand,))) if missing else operand
 
-    def _window(
-        self, kind: int, body: f.Formula, interval: f.Interval | None, sign: int, missing: float
-    ) -> int:
+    def _window(self, kind: int, body: f.Formula, interval: f.Interval | None, sign: int, missing: float) -> int:
         kind *= sign
         if interval is None:  # missing steps never count against a G, nor in favour of an F
             return self._add(Window(kind, 0, None, (self._lower(body, sign, -kind * math.inf),)))
@@ -254,8 +248,6 @@ class Graph:
         goals = tuple(self._lower(part, flip, missing) for part in taken)
         result = self._padded(goals[0] if len(goals) == 1 else self._add(Extreme(MIN, goals)), missing)
         if last > 0:
-            result = self._add(
-                Until(first, last, (self._padded(self._lower(kept, flip, missing), missing), result))
-            )
+            result = self._add(Until(first, last, (self._padded(self._lower(kept, flip, missing), missing), result)))
         # Above an until's own operands, a negation has nowhere to go, so it stays as arithmetic.
         return result if sign > 0 else self._add(Affine(-1.0, 0.0, (result,)))

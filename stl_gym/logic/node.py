@@ -20,9 +20,7 @@ class _Interning(type):
         made = super().__call__(*arguments, **keywords)
         depth = 1 + max((child.depth for child in made.children), default=0)
         if depth > MAX_NESTING:
-            raise StlGymError(
-                f"The formula is nested more than {MAX_NESTING} levels deep, which is the limit."
-            )
+            raise StlGymError(f"The formula is nested more than {MAX_NESTING} levels deep, which is the limit.")
         object.__setattr__(made, "depth", depth)
         with _interning:
             return _interned.setdefault((cls, *made._values()), made)

@@ -192,18 +192,14 @@ def _read(text: str, finish: Callable[[_Piece], Made]) -> Made:
     if not text.strip():
         raise StlGymError("The formula is empty.")
     if len(text) > MAX_FORMULA_CHARACTERS:
-        raise StlGymError(
-            f"The formula has {len(text):,} characters; the limit is {MAX_FORMULA_CHARACTERS:,}."
-        )
+        raise StlGymError(f"The formula has {len(text):,} characters; the limit is {MAX_FORMULA_CHARACTERS:,}.")
     try:
         return finish(_parser().parse(text))  # type: ignore[arg-type]
     except ParseError as error:
         raise ParseError(error.reason, text, error.position) from None
     except UnexpectedCharacters as error:
         hint = " Compare with <, <=, > or >=, and imply with ->." if error.char == "=" else ""
-        raise ParseError(
-            f"Unexpected character {error.char!r}.{hint}", text, error.pos_in_stream or 0
-        ) from None
+        raise ParseError(f"Unexpected character {error.char!r}.{hint}", text, error.pos_in_stream or 0) from None
     except UnexpectedToken as error:
         at_end = error.token.type == "$END"
         found = "The formula ends too early" if at_end else f"Unexpected {error.token[:40]!r}"
@@ -224,7 +220,5 @@ def parse_expression(text: str) -> Expression:
 def error_at_name(formula: f.Formula, name: str, reason: str) -> ParseError:
     """An error that points at the first use of a name in the printed formula."""
     text = str(formula)
-    uses = (
-        token for token in _parser().lex(text) if token.type in ("NAME", "QUOTED") and _name(token) == name
-    )
+    uses = (token for token in _parser().lex(text) if token.type in ("NAME", "QUOTED") and _name(token) == name)
     return ParseError(reason, text, next((token.start_pos or 0 for token in uses), 0))

@@ -71,9 +71,7 @@ def _spell(node: Node) -> str:
             return f"{_operator(node)} {_operand(operand, _PREFIX)}"
         case f.Junction(operands):
             # Brackets around an until are not needed here either, but few readers know that.
-            parts = [
-                to_text(part) if type(part) is f.Comparison else _operand(part, _PREFIX) for part in operands
-            ]
+            parts = [to_text(part) if type(part) is f.Comparison else _operand(part, _PREFIX) for part in operands]
             return f" {_operator(node)} ".join(parts)
         case f.Binary(left, right):
             binding = _BINDING[type(node)]

@@ -9,14 +9,7 @@ import numpy as np
 from stl_gym.compiled.jit import Pointer, at, inline, kernel, routine
 from stl_gym.logic import instructions as op
 from stl_gym.logic.arithmetic_kernels import compute, differentiate, fill
-from stl_gym.logic.extreme_kernels import (
-    extreme,
-    extreme_gradient,
-    scan,
-    scan_gradient,
-    until,
-    until_gradient,
-)
+from stl_gym.logic.extreme_kernels import extreme, extreme_gradient, scan, scan_gradient, until, until_gradient
 
 MOST_LANES = 64
 

@@ -153,9 +153,7 @@ class _Writer:
         tails = self._emit(op.SUFFIX, count + width - 1, row, extra=width, a=sign)
         if count == 1:
             return tails
-        return self._extreme(
-            sign, [tails, self._emit(op.PREFIX, count, row + width, extra=width, a=sign)], count
-        )
+        return self._extreme(sign, [tails, self._emit(op.PREFIX, count, row + width, extra=width, a=sign)], count)
 
     def _until(self, left: int, right: int, first: int, last: int, count: int) -> int:
         width = last - first + 1
@@ -166,9 +164,7 @@ class _Writer:
             # Linear time, but it relies on min distributing over max, which the smooth ones do not.
             unbounded = self._emit(op.UNTIL, count + width - 1, left + first, right + first)
             before = [self._window(MIN, left, first, count)] if first else []
-            return self._extreme(
-                MIN, [*before, self._window(MAX, right + first, width, count), unbounded], count
-            )
+            return self._extreme(MIN, [*before, self._window(MAX, right + first, width, count), unbounded], count)
         options, held = [], list[int]()
         for ahead in range(last + 1):
             if ahead:

@@ -8,6 +8,20 @@ from torch.autograd.function import once_differentiable
 from stl_gym.logic.engine import Engine
 
 
+def _root(x: torch.Tensor) -> torch.Tensor:
+    """The square root, with a gradient of 0 at 0, so that a disc's centre has a finite one."""
+    return torch.where(x == 0, 0, torch.where(x == 0, 1, x).sqrt())
+
+
+# What `expression.evaluate` needs. Unlike `torch.minimum`, `clamp` also takes a plain number.
+FUNCTIONS: dict[str, Any] = {
+    **{name: getattr(torch, name) for name in ("abs", "sin", "cos", "tan")},
+    "sqrt": _root,
+    "min": lambda x, y: y.clamp(max=x) if isinstance(x, float) else x.clamp(max=y),
+    "max": lambda x, y: y.clamp(min=x) if isinstance(x, float) else x.clamp(min=y),
+}
+
+
 class _CompiledRobustness(torch.autograd.Function):
     """The compiled engine as one differentiable operation."""
 

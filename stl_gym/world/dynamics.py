@@ -28,9 +28,7 @@ class Dynamics:
         if len(set(names)) < len(names) or not self.controls or not {"x", "y"} <= set(self.states):
             raise StlGymError("Dynamics need the states x and y, at least one control, and no name twice.")
         if len(self.updates) != len(self.states):
-            raise StlGymError(
-                f"The dynamics return {len(self.updates)} values for {len(self.states)} states."
-            )
+            raise StlGymError(f"The dynamics return {len(self.updates)} values for {len(self.states)} states.")
         for angle in self.angles:
             require_known("state", angle, self.states)
         for part in (part for update in self.updates for part in update.walk()):

@@ -50,9 +50,7 @@ def run_backwards(
 
 
 @inline
-def _load_step(
-    values: Pointer, states: np.ndarray, actions: np.ndarray, first: int, t: int, lanes: int
-) -> None:
+def _load_step(values: Pointer, states: np.ndarray, actions: np.ndarray, first: int, t: int, lanes: int) -> None:
     (_, horizon, controls), size = actions.shape, states.shape[2]
     gather(values, at(states, (first * (horizon + 1) + t) * size), (horizon + 1) * size, size, lanes)
     step_actions = at(actions, (first * horizon + t) * controls)
@@ -60,9 +58,7 @@ def _load_step(
 
 
 @kernel
-def simulate(
-    code: np.ndarray, outputs: np.ndarray, actions: np.ndarray, states: np.ndarray, work: np.ndarray
-) -> None:
+def simulate(code: np.ndarray, outputs: np.ndarray, actions: np.ndarray, states: np.ndarray, work: np.ndarray) -> None:
     """Fill ``states[:, 1:]`` from ``states[:, 0]`` and the actions."""
     (count, samples, size), values = states.shape, at(work, 0)
     for first in range(0, count, LANES):
@@ -70,14 +66,7 @@ def simulate(
         for t in range(samples - 1):
             _load_step(values, states, actions, first, t, lanes)
             run(code, values, lanes)
-            scatter(
-                at(states, (first * samples + t + 1) * size),
-                samples * size,
-                values,
-                at(outputs, 0),
-                size,
-                lanes,
-            )
+            scatter(at(states, (first * samples + t + 1) * size), samples * size, values, at(outputs, 0), size, lanes)
 
 
 @kernel

@@ -32,11 +32,7 @@ def _singles(template: str) -> list[str]:
 
 
 def _pairs(template: str, regions: Iterable[tuple[int, int]]) -> list[str]:
-    return [
-        template.format(f"r{i}_{j}", f"r{k}_{m}")
-        for i, k in regions
-        for j, m in product(_QUADRANTS, repeat=2)
-    ]
+    return [template.format(f"r{i}_{j}", f"r{k}_{m}") for i, k in regions for j, m in product(_QUADRANTS, repeat=2)]
 
 
 def _either(template: str) -> list[str]:

@@ -25,9 +25,7 @@ class Box:
 
     def __post_init__(self) -> None:
         if not (self.x_from < self.x_to and self.y_from < self.y_to):
-            raise StlGymError(
-                f"A box is [x from, x to, y from, y to], each from below its to; not {self.numbers}."
-            )
+            raise StlGymError(f"A box is [x from, x to, y from, y to], each from below its to; not {self.numbers}.")
 
     @property
     def numbers(self) -> list[float]:
@@ -51,9 +49,7 @@ class Disc:
 
     def __post_init__(self) -> None:
         if not self.radius > 0:
-            raise StlGymError(
-                f"A disc is [centre x, centre y, radius], with a radius above 0; not {self.numbers}."
-            )
+            raise StlGymError(f"A disc is [centre x, centre y, radius], with a radius above 0; not {self.numbers}.")
 
     @property
     def numbers(self) -> list[float]:
@@ -65,9 +61,7 @@ class Disc:
 
     def outline(self) -> np.ndarray:
         angles = np.linspace(0, 2 * math.pi, 96, endpoint=False)
-        return np.stack(
-            [self.x + self.radius * np.cos(angles), self.y + self.radius * np.sin(angles)], axis=1
-        )
+        return np.stack([self.x + self.radius * np.cos(angles), self.y + self.radius * np.sin(angles)], axis=1)
 
 
 @dataclass(frozen=True)
@@ -85,9 +79,7 @@ class Polygon:
         normals, offsets = self._sides()
         depths = self.outline() @ normals.T - offsets
         if depths.min() < -1e-9 or depths.max() < 1e-9:
-            raise StlGymError(
-                f"The polygon {self.numbers} is not convex. Split it, and join the parts with |."
-            )
+            raise StlGymError(f"The polygon {self.numbers} is not convex. Split it, and join the parts with |.")
 
     @property
     def numbers(self) -> list[list[float]]:

@@ -1,21 +1,23 @@
 """A list of specifications in one world."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from stl_gym.errors import StlGymError, nearest_hint, require_whole
 from stl_gym.files import PathLike, exists, read_text
-from stl_gym.limits import MAX_SUITE_SIZE
+from stl_gym.limits import MAX_SUITE_SIZE, require_memory
 from stl_gym.logic.analysis import canonical, check_names, may_be_infinite, replace_atoms
 from stl_gym.logic.engine import Engine
 from stl_gym.logic.formula import Formula
 from stl_gym.logic.parser import parse
 from stl_gym.world import paper
 from stl_gym.world.world import World
+from stl_gym.world.world_file import world_from_data, world_to_data
 
 WorldLike = PathLike | World
 SuiteLike = PathLike | Iterable[str | Formula]
@@ -63,6 +65,16 @@ class Suite(Engine):
             )
         return _read(Path(source), world)
 
+    @staticmethod
+    def from_data(data: Mapping[str, Any]) -> "Suite":
+        world = world_from_data(data["world"], data["world_name"])
+        return Suite(data["formulas"], world, data["families"], data["name"])
+
+    def to_data(self) -> dict[str, Any]:
+        """The suite and its world as plain data, for storing."""
+        world = {"world_name": self.world.name, "world": world_to_data(self.world)}
+        return {"name": self.name, **world, "formulas": list(self.texts), "families": list(self.families)}
+
     def __len__(self) -> int:
         return len(self.formulas)
 
@@ -99,9 +111,20 @@ class Suite(Engine):
 
     def subset(self, indices: Iterable[int]) -> "Suite":
         chosen = [self.position(index) for index in indices]
-        return Suite(
-            [self[index] for index in chosen], self.world, [self.families[index] for index in chosen]
-        )
+        return Suite([self[index] for index in chosen], self.world, [self.families[index] for index in chosen])
+
+    def draw_starts(self, generator: np.random.Generator, count: int, start: Any = None) -> np.ndarray:
+        """``count`` starts for each formula, as ``(formulas, count, states)``: random, or else the given ``start``."""
+        require_whole("starts", count)
+        require_memory("These trajectories", 32 * len(self) * count * (self.world.horizon + 1) * len(self.world.inputs))
+        # Drawn start by start, so that asking for more keeps the earlier ones.
+        starts = self.world.sample_starts(generator, count, len(self)).swapaxes(0, 1).copy()
+        if start is not None:
+            given = self.world.check_state(start)
+            if given.ndim != 1 and given.shape != starts.shape:
+                raise StlGymError(f"start must be one state or have shape {starts.shape}, not {given.shape}.")
+            starts[...] = given
+        return starts
 
     def check_drivable(self) -> None:
         """Raise unless every formula fits the horizon and has a finite robustness, as episodes need."""

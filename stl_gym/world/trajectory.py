@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -48,15 +49,31 @@ class Trajectories:
     def share_satisfied(self) -> float:
         return float(self.satisfied.mean())
 
+    def summary(self) -> dict[str, Any]:
+        """The scores in all, for the worst specifications, and by family."""
+
+        def scores(rows: Any) -> dict[str, float]:
+            return {
+                "mean_robustness": float(self.robustness[rows].mean()),
+                "satisfied": float(self.satisfied[rows].mean()),
+            }
+
+        families: dict[str, list[int]] = {}
+        for index, family in enumerate(self.suite.families):
+            families.setdefault(family, []).append(index)
+        ranking = np.argsort(self.robustness.mean(axis=1), kind="stable")
+        worst = [{"spec": self.suite.texts[index], **scores(index)} for index in ranking[:5]]
+        return {
+            "suite": self.suite.name,
+            **scores(slice(None)),
+            "worst_spec": worst[0],
+            "worst_specs": worst,
+            "by_family": {family: {**scores(rows), "specs": len(rows)} for family, rows in families.items()},
+        }
+
     def of(self, index: int) -> list[Trajectory]:
         """The trajectories for the formula at this position."""
-        rows = zip(
-            self.states[index],
-            self.actions[index],
-            self.robustness[index],
-            self.satisfied[index],
-            strict=True,
-        )
+        rows = zip(self.states[index], self.actions[index], self.robustness[index], self.satisfied[index], strict=True)
         formula, world = self.suite[index], self.suite.world
         return [Trajectory(formula, world, *row[:2], float(row[2]), bool(row[3])) for row in rows]
 

@@ -54,12 +54,8 @@ class World:
         for name, predicate in self.predicates.items():
             check_names(predicate, self.dynamics.states, ())
             parts = [part for part in predicate.walk() if isinstance(part, Formula)]
-            if name in self.regions or not all(
-                isinstance(part, Comparison | Junction | Not) for part in parts
-            ):
-                raise StlGymError(
-                    f"The predicate {name!r} needs a name of its own, and only comparisons, !, & and |."
-                )
+            if name in self.regions or not all(isinstance(part, Comparison | Junction | Not) for part in parts):
+                raise StlGymError(f"The predicate {name!r} needs a name of its own, and only comparisons, !, & and |.")
 
     @staticmethod
     def load(source: "str | os.PathLike[str] | World") -> "World":
@@ -124,6 +120,14 @@ class World:
             shown += [apply("sin", value), apply("cos", value)] if name in self.dynamics.angles else [value]
         return shown
 
+    def state_from(self, features: np.ndarray) -> np.ndarray:
+        """The reverse of `features`, along the last axis. Angles come back within [-π, π]."""
+        columns = iter(np.moveaxis(np.asarray(features, float), -1, 0))
+        is_angle = (name in self.dynamics.angles for name in self.dynamics.states)
+        return np.stack(
+            [np.arctan2(next(columns), next(columns)) if angle else next(columns) for angle in is_angle], -1
+        )
+
     @cached_property
     def transition_tape(self) -> ArithmeticTape:
         return compile_expressions(self.transition, self.inputs)
@@ -145,9 +149,7 @@ class World:
         states = np.empty(self._states_shape(actions))
         states[..., 0, :] = broadcast(self.check_state(starts), states[..., 0, :].shape, "The starts")
         code, outputs, rows = self.transition_tape
-        motion_kernels.simulate(
-            code, outputs, _flat(actions), _flat(states), np.empty(rows * motion_kernels.LANES)
-        )
+        motion_kernels.simulate(code, outputs, _flat(actions), _flat(states), np.empty(rows * motion_kernels.LANES))
         return states
 
     def pull_back(self, states: np.ndarray, actions: np.ndarray, by_states: np.ndarray) -> np.ndarray:
@@ -167,9 +169,7 @@ class World:
 
     def _states_shape(self, actions: np.ndarray) -> tuple[int, ...]:
         if actions.ndim < 2 or actions.shape[-1] != len(self.controls):
-            raise StlGymError(
-                f"Actions must have shape (..., steps, {len(self.controls)}), not {actions.shape}."
-            )
+            raise StlGymError(f"Actions must have shape (..., steps, {len(self.controls)}), not {actions.shape}.")
         return *actions.shape[:-2], actions.shape[-2] + 1, len(self.dynamics.states)
 
 

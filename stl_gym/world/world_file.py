@@ -29,9 +29,7 @@ def load_world(source: PathLike) -> World:
 
 
 def world_from_data(data: Mapping[str, Any], name: str) -> World:
-    _check_keys(
-        data, required=("dynamics", "horizon", "controls"), optional=("start", "regions", "predicates")
-    )
+    _check_keys(data, required=("dynamics", "horizon", "controls"), optional=("start", "regions", "predicates"))
     return World(
         _dynamics(data["dynamics"]),
         data["horizon"],
@@ -96,9 +94,7 @@ def _dynamics(value: Any) -> Dynamics:
     for names in (controls, angles):
         if not (isinstance(names, list) and all(isinstance(name, str) for name in names)):
             raise StlGymError(f"The dynamics' controls and angles must be lists of names, not {names!r}.")
-    return Dynamics(
-        tuple(updates), tuple(controls), tuple(map(parse_expression, updates.values())), tuple(angles)
-    )
+    return Dynamics(tuple(updates), tuple(controls), tuple(map(parse_expression, updates.values())), tuple(angles))
 
 
 def _shape(name: str, value: Any) -> Shape:
@@ -108,11 +104,7 @@ def _shape(name: str, value: Any) -> Shape:
         [(kind, numbers)] = value.items()
         require_known("shape", kind, _SHAPES)
         if kind != "polygon":
-            return (
-                Box(*_numbers(numbers, 4, "A box"))
-                if kind == "box"
-                else Disc(*_numbers(numbers, 3, "A disc"))
-            )
+            return Box(*_numbers(numbers, 4, "A box")) if kind == "box" else Disc(*_numbers(numbers, 3, "A disc"))
         corners = numbers if isinstance(numbers, list) else [numbers]
         return Polygon(tuple(_numbers(corner, 2, "A polygon's corner") for corner in corners))
     except StlGymError as error:

@@ -14,9 +14,7 @@ def three_cores(monkeypatch):
     monkeypatch.setattr(config, "NUMBA_NUM_THREADS", 3)
 
 
-@pytest.mark.parametrize(
-    ("items", "nanoseconds", "parts"), [(0, 1e9, 1), (2, 1e9, 2), (10, 1e9, 3), (10, 1, 1)]
-)
+@pytest.mark.parametrize(("items", "nanoseconds", "parts"), [(0, 1e9, 1), (2, 1e9, 2), (10, 1e9, 3), (10, 1, 1)])
 def test_the_parts_cover_the_items_in_order(items, nanoseconds, parts):
     ranges = split(range, items, nanoseconds)
     assert len(ranges) == parts

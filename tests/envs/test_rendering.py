@@ -219,9 +219,7 @@ renderer.show("F r1", [[0, 0, 0]])
 assert not (pygame.get_init() or pygame.mixer.get_init() or pygame.joystick.get_init())
 assert not {"torch", "matplotlib"} & set(sys.modules)
 """
-    bare = {
-        key: value for key, value in os.environ.items() if not key.startswith(("DISPLAY", "SDL", "PYGAME"))
-    }
+    bare = {key: value for key, value in os.environ.items() if not key.startswith(("DISPLAY", "SDL", "PYGAME"))}
     result = subprocess.run([sys.executable, "-c", script], env=bare, capture_output=True, text=True)
     assert (result.returncode, result.stdout) == (0, ""), result.stderr
 
@@ -280,9 +278,7 @@ def test_plot_gives_each_label_a_look_and_its_mean():
     assert plot({"ours": several, "theirs": drive(action=(-0.5, 0))}, ax) is ax
     trails = [line for line in ax.lines if len(line.get_xdata()) == 21]
     assert np.array_equal(trails[1].get_xydata(), several[1].states[:, :2])
-    assert [(line.get_color(), line.get_marker()) for line in trails] == list(
-        map(style.series_style, (0, 0, 1))
-    )
+    assert [(line.get_color(), line.get_marker()) for line in trails] == list(map(style.series_style, (0, 0, 1)))
     assert "ours\nmean robustness 0.250" in ax.get_legend().get_texts()[0].get_text()
 
 

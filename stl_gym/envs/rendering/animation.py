@@ -58,9 +58,7 @@ class _Palette:
         grounds = [style.PAPER, *(look.fill for look in style.LOOKS if look.fill)]
         pairs = {(style.PAPER, ink) for ink in inks} | {(ground, style.TRAIL) for ground in grounds}
         for look in style.LOOKS:
-            pairs |= set(
-                product([look.fill or style.PAPER], [look.edge, look.text, look.hatch or style.GRID])
-            )
+            pairs |= set(product([look.fill or style.PAPER], [look.edge, look.text, look.hatch or style.GRID]))
         ends = np.array([[ImageColor.getrgb(colour) for colour in pair] for pair in sorted(pairs)])
         # One index stays free, for Pillow to mark the pixels that did not change.
         blends = np.linspace(ends[:, 0], ends[:, 1], 255 // len(pairs))

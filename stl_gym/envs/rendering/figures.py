@@ -170,9 +170,7 @@ def _draw_series(ax: Axes, group: list[Trajectory], index: int, zoom: float) -> 
         ax.plot(x, y, lw=1.6 * weight, ms=5.5 * weight, markevery=every, alpha=alpha, **look)
         end = np.clip(x[-1], *ax.get_xlim()), np.clip(y[-1], *ax.get_ylim())
         # An end beyond the view is a hollow marker on its edge.
-        hollow: dict[str, Any] = (
-            {} if end == (x[-1], y[-1]) else {"mfc": style.PAPER, "mec": colour, "mew": 1.5}
-        )
+        hollow: dict[str, Any] = {} if end == (x[-1], y[-1]) else {"mfc": style.PAPER, "mec": colour, "mew": 1.5}
         ax.plot(*end, ms=9 * weight, zorder=3, clip_on=False, **look | hollow)
     return Line2D([], [], lw=1.6, ms=7 * zoom, **look)
 

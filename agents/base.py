@@ -1,0 +1,128 @@
+"""What an agent is, and what every trained one shares."""
+
+from abc import ABC, abstractmethod
+from typing import Any, Protocol
+
+import numpy as np
+
+from stl_gym.embeddings.encoding import Encoding
+from stl_gym.errors import StlGymError
+from stl_gym.world.suite import Suite
+from stl_gym.world.world import World
+
+
+class Agent(Protocol):
+    """Anything with Stable-Baselines3's ``predict``, for one observation or a batch.
+
+    It may also have ``env_kwargs``, the keywords of the environment that it wants, and
+    ``reset(formulas, world)``, which is called before each batch of episodes with one formula a row.
+    """
+
+    def predict(
+        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
+    ) -> tuple[np.ndarray, Any]: ...
+
+
+class TrainedAgent(ABC):
+    """An agent that keeps the suite, the world and the vectors that it was trained on."""
+
+    kind: str  # names the subclass in a stored agent
+
+    def __init__(self, suite: Suite, encoding: Encoding) -> None:
+        self.suite, self.encoding, self.name = suite, encoding, self.kind
+        self.observation_size = len(suite.world.features()) + 1 + encoding.size
+
+    @property
+    def env_kwargs(self) -> dict[str, Any]:
+        return {"specs": self.suite, "encoding": self.encoding, "world": self.suite.world}
+
+    def check(self, env: Any) -> None:
+        """Raise unless the environment's world and vectors are the agent's own."""
+        env = getattr(env, "unwrapped", env)
+        suite, encoding = (
+            getattr(env, name) if hasattr(env, name) else env.get_attr(name)[0] for name in ("suite", "encoding")
+        )
+        self.check_world(suite.world)
+        if encoding is not self.encoding:
+            shown, own = encoding.encode(suite), self.encoding.encode(suite)
+            if shown.shape != own.shape or not np.allclose(shown, own, atol=1e-4):
+                raise StlGymError(
+                    f"The environment's {encoding.kind} vectors are not those that the agent {self.name} was trained on. "
+                    'Make it with gym.make("STL2D-v0", **agent.env_kwargs).'
+                )
+
+    def check_world(self, world: World) -> None:
+        if world != self.suite.world:
+            raise StlGymError(
+                f"The agent {self.name} was trained in another world ({self.suite.world.name}). "
+                "Train one for yours with `stl-gym train --world WORLD --specs SPECS`."
+            )
+
+    def predict(
+        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
+    ) -> tuple[np.ndarray, Any]:
+        """The action and the recurrent state to pass back in. ``episode_start`` clears that state, row by row."""
+        observations = np.asarray(observation, np.float32)
+        if observations.ndim not in (1, 2) or observations.shape[-1] != self.observation_size:
+            raise StlGymError(
+                f"The agent {self.name} takes observations of {self.observation_size} numbers, not of shape "
+                f'{observations.shape}. Make the environment with gym.make("STL2D-v0", **agent.env_kwargs).'
+            )
+        batch = observations.reshape(-1, self.observation_size)
+        starting = np.broadcast_to(np.ravel(np.asarray(state is None or episode_start, bool)), len(batch))
+        actions, state = self._act(batch, None if starting.all() else state, starting, deterministic)
+        return actions.reshape(*observations.shape[:-1], -1), state
+
+    @abstractmethod
+    def _act(
+        self, observations: np.ndarray, state: Any, starting: np.ndarray, deterministic: bool
+    ) -> tuple[np.ndarray, Any]:
+        """`predict` for a batch. ``state`` is None if every row is starting."""
+
+    @abstractmethod
+    def to_stored(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+        """The arrays, input scaling included, and the plain data that `from_stored` needs."""
+
+    @classmethod
+    @abstractmethod
+    def from_stored(
+        cls, suite: Suite, encoding: Encoding, arrays: dict[str, np.ndarray], description: dict[str, Any], policy: Any
+    ) -> "TrainedAgent":
+        """``policy`` is the user's own module, for the one kind of agent that cannot be rebuilt from data."""
+
+
+class Trainer(Protocol):
+    """A learning algorithm, as the training pipeline drives it."""
+
+    updates: int  # to make in all
+    done: int  # updates made
+    steps: int  # environment steps used
+    own_threads: bool  # whether it spreads its work over the cores itself, without torch's threads
+
+    def update(self) -> None: ...
+
+    def agent(self) -> TrainedAgent:
+        """A copy of the present policy, which later updates leave alone."""
+
+    def snapshot(self) -> dict[str, np.ndarray]:
+        """All that `restore` needs to carry on."""
+
+    def restore(self, snapshot: dict[str, np.ndarray]) -> None: ...
+
+
+def input_scaling(suite: Suite, encoding: Encoding, position_scale: float, vector_scale: float) -> np.ndarray:
+    """What to subtract from an observation, and what to multiply it by then.
+
+    The map's longer side comes to span ``2 * position_scale``. The vectors, whatever their number of entries,
+    get the total variance of 20 numbers with a standard deviation of ``vector_scale``.
+    """
+    world, (left, right, bottom, top) = suite.world, suite.world.extent
+    unit = 2 * position_scale / (max(right - left, top - bottom) or 10.0)
+    columns: list[tuple[float, float]] = []
+    for name in world.dynamics.states:
+        centre = {"x": (left + right) / 2, "y": (bottom + top) / 2}.get(name, 0.0)
+        columns += [(0, 1), (0, 1)] if name in world.dynamics.angles else [(centre, unit)]
+    vectors = encoding.encode(suite).astype(float)
+    spread = np.sqrt(vectors.var(axis=0).sum() / 20)
+    columns += [(0.5, 2), *((mean, vector_scale / (spread or 1.0)) for mean in vectors.mean(axis=0))]
+    return np.array(columns, np.float32).T.copy()

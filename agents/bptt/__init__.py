@@ -1,0 +1,1 @@
+"""Training by backpropagating smooth robustness through time and through the dynamics."""

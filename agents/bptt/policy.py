@@ -1,0 +1,47 @@
+"""The built-in controller as a torch module."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+
+from stl_gym.agents.network import Architecture, Operations
+
+TORCH = Operations(torch.tanh, torch.sigmoid, lambda parts: torch.cat(parts, dim=-1))
+
+
+class Policy(torch.nn.Module):
+    """``scaling`` has two rows: what to subtract from an observation, and what to multiply it by then.
+
+    With several members, a batch holds each member's rows in turn, equally many for each.
+    """
+
+    scaling: torch.Tensor
+
+    def __init__(self, architecture: Architecture, weights: Mapping[str, np.ndarray], scaling: np.ndarray) -> None:
+        super().__init__()
+        self.architecture = architecture
+        self.weights = torch.nn.ParameterDict({name: torch.tensor(weights[name]) for name in architecture.shapes})
+        self.register_buffer("scaling", torch.tensor(scaling, dtype=torch.float32))
+
+    def drive(self, vectors: torch.Tensor) -> torch.Tensor:
+        architecture = self.architecture
+        columns = slice(architecture.features, architecture.features + architecture.vector)
+        scaled = (vectors[:, : architecture.vector] - self.scaling[0, columns]) * self.scaling[1, columns]
+        return architecture.drive(self.weights, scaled.unflatten(0, (architecture.members, -1)))  # type: ignore[arg-type]
+
+    def step(
+        self, features: torch.Tensor, drive: torch.Tensor, state: torch.Tensor | None
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        architecture, shift, scale = self.architecture, *self.scaling[:, : self.architecture.features]
+        scaled = ((features - shift) * scale).unflatten(0, (architecture.members, -1))
+        if state is None:
+            state = scaled.new_zeros((*scaled.shape[:2], architecture.state_size))
+        actions, state = architecture.step(self.weights, scaled, drive, state, TORCH)  # type: ignore[arg-type]
+        return actions.flatten(0, 1), state
+
+    def forward(
+        self, observation: torch.Tensor, state: torch.Tensor | None = None
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        split = self.architecture.features
+        return self.step(observation[:, :split], self.drive(observation[:, split:]), state)

@@ -1,0 +1,38 @@
+"""The settings of training by backpropagation through time."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from stl_gym.settings import Settings
+
+
+@dataclass(frozen=True)
+class BpttSettings(Settings):
+    updates: int = 1500
+    batch: int = 0  # specifications an update, the remainder joining an epoch's last batch; 0 takes all
+    starts: int = 0  # rollouts a specification; 0 takes 1, or enough to give a small suite 256 an update
+    shared_starts: bool = False  # give every specification of a batch the same starts, as the paper does
+
+    layers: int = 2
+    hidden: int = 32
+    memory: bool = True  # an LSTM; without it, a tanh perceptron
+    separate: bool = False  # one controller for each specification; it needs the one_hot encoding
+    table: int = 0  # if above 0, learn a matrix that first maps the vector to this many numbers
+    scale_inputs: bool = True  # without it, the network gets raw inputs and no clock, as in the paper
+    position_scale: float = 4.5  # the map spans twice this once scaled
+    vector_scale: float = 1.5
+
+    optimizer: Literal["soap", "adam"] = "soap"
+    learning_rate: float = 0.05
+    warmup: float = 0.1  # the share of the updates over which the learning rate rises
+    decay: bool = True  # let the learning rate fall linearly to 0
+    momentum: float = 0.85
+    second_momentum: float = 0.97
+    beta_start: float = 3.0  # the smoothing sharpens geometrically from here
+    beta_end: float = 150.0
+    device: Literal["cpu", "cuda"] = "cpu"
+
+    validations: int = 15  # how often the agent is scored on validation starts, for the log and the checkpoint
+    validation_starts: int = 2
+
+    zero_allowed = frozenset({"batch", "starts", "table", "warmup", "momentum"})

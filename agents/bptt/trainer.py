@@ -1,0 +1,137 @@
+"""The training loop's one update: roll out, backpropagate the smooth robustness, step."""
+
+import copy
+from functools import lru_cache
+
+import numpy as np
+import torch
+
+from stl_gym.agents.base import TrainedAgent, input_scaling
+from stl_gym.agents.bptt.fused import FusedLearner
+from stl_gym.agents.bptt.module_agent import ModuleAgent
+from stl_gym.agents.bptt.policy import Policy
+from stl_gym.agents.bptt.rollout import TorchLearner
+from stl_gym.agents.bptt.settings import BpttSettings
+from stl_gym.agents.bptt.soap import Soap
+from stl_gym.agents.network import Architecture
+from stl_gym.agents.network_agent import NetworkAgent
+from stl_gym.agents.torch_arrays import load_module_arrays, load_optimizer_arrays, module_arrays, optimizer_arrays
+from stl_gym.embeddings.encoding import Encoding
+from stl_gym.errors import JobError, StlGymError
+from stl_gym.limits import require_memory
+from stl_gym.logic.engine import NotFiniteError
+from stl_gym.seeds import stream
+from stl_gym.storage import group, ungroup
+from stl_gym.world.suite import Suite
+
+
+def _batch_shape(suite: Suite, settings: BpttSettings) -> tuple[int, int]:
+    """The specifications an update, and the starts for each."""
+    batch = min(settings.batch or len(suite), len(suite))
+    return batch, settings.starts or (8 if settings.separate else max(256 // batch, 1))
+
+
+def check_settings(suite: Suite, encoding: str, settings: BpttSettings, policy: object) -> None:
+    batch, starts = _batch_shape(suite, settings)
+    if settings.separate and (encoding != "one_hot" or batch < len(suite) or settings.table or policy is not None):
+        raise StlGymError("separate=true needs the one_hot encoding, the built-in network, batch=0 and table=0.")
+    if policy is not None and not (isinstance(policy, torch.nn.Module) and list(policy.parameters())):
+        raise StlGymError("The policy must be an instance of torch.nn.Module that has parameters.")
+    if max(settings.momentum, settings.second_momentum) >= 1:
+        raise StlGymError("momentum and second_momentum must be below 1.")
+    if settings.device == "cuda" and not torch.cuda.is_available():
+        raise StlGymError("There is no CUDA device, or this build of torch cannot use one.")
+    weights = (len(suite) if settings.separate else 1) * settings.layers * 8 * settings.hidden**2
+    # The fused loop keeps the history of one chunk a thread; autograd keeps that of the whole batch.
+    remembered = 192 if settings.memory and policy is None else batch * starts
+    history = remembered * suite.world.horizon * settings.layers * 32 * settings.hidden
+    require_memory("Training with these settings", 64 * weights + history + 64 * batch * starts * settings.hidden)
+
+
+class BpttTrainer:
+    """An update's random choices depend on the seed and its number alone, so a resumed run repeats them."""
+
+    def __init__(
+        self, suite: Suite, encoding: Encoding, settings: BpttSettings, seed: int, policy: torch.nn.Module | None = None
+    ) -> None:
+        self.suite, self.encoding, self.settings, self.seed = suite, encoding, settings, seed
+        self.updates, self.done, self.steps = settings.updates, 0, 0
+        self.batch, self.starts = _batch_shape(suite, settings)
+        self.policy = (self._built_in_policy() if policy is None else policy).to(settings.device).train()
+        vectors = encoding.encode(suite)
+        self.learner: FusedLearner | TorchLearner
+        if type(self.policy) is Policy and self.policy.architecture.memory and settings.device == "cpu":
+            self.learner = FusedLearner(self.policy, suite, vectors)
+        else:
+            self.learner = TorchLearner(self.policy, suite, vectors)
+        self.own_threads = isinstance(self.learner, FusedLearner)
+        rotated = {} if settings.optimizer == "soap" else {"widest": 0}
+        momenta = settings.momentum, settings.second_momentum
+        self.optimizer = Soap(self.policy.parameters(), settings.learning_rate, *momenta, **rotated)
+
+    def update(self) -> None:
+        settings, share = self.settings, self.done / self.updates
+        generator, chosen = stream(self.seed, "training", 0, self.done), self._specifications()
+        starts = self.suite.world.sample_starts(generator, 1 if settings.shared_starts else len(chosen), self.starts)
+        starts = np.broadcast_to(starts, (len(chosen), *starts.shape[1:])).reshape(-1, starts.shape[2])
+        index = np.repeat(chosen, self.starts)
+        beta = settings.beta_start * (settings.beta_end / settings.beta_start) ** share
+        rising = min((self.done + 1) / max(settings.warmup * self.updates, 1), 1)
+        self.optimizer.param_groups[0]["lr"] = settings.learning_rate * rising * (1 - share * settings.decay)
+
+        self.optimizer.zero_grad()
+        try:
+            self.learner.backpropagate(index, starts, beta, np.full(len(index), 1 / len(index)))
+            self.optimizer.step()
+        except (NotFiniteError, torch.linalg.LinAlgError) as error:
+            raise JobError(f"The loss is not a number at update {self.done + 1}. {error}") from None
+        self.done += 1
+        self.steps += len(index) * self.suite.world.horizon
+
+    def agent(self) -> TrainedAgent:
+        if type(self.policy) is not Policy:
+            return ModuleAgent(self.suite, self.encoding, copy.deepcopy(self.policy).cpu())
+        arrays = module_arrays(self.policy)
+        return NetworkAgent(
+            self.suite, self.encoding, self.policy.architecture, ungroup(arrays, "weights"), arrays["scaling"]
+        )
+
+    def snapshot(self) -> dict[str, np.ndarray]:
+        arrays = {"counts": np.array([self.done, self.steps]), **group(module_arrays(self.policy), "policy")}
+        return arrays | group(optimizer_arrays(self.optimizer), "optimizer")
+
+    def restore(self, snapshot: dict[str, np.ndarray]) -> None:
+        self.done, self.steps = snapshot["counts"].tolist()
+        load_module_arrays(self.policy, ungroup(snapshot, "policy"))
+        load_optimizer_arrays(self.optimizer, ungroup(snapshot, "optimizer"))
+
+    def _specifications(self) -> np.ndarray:
+        count, batch = len(self.suite), self.batch
+        if batch == count:
+            return np.arange(count)
+        epoch, position = divmod(self.done, count // batch)
+        stop = count if position == count // batch - 1 else (position + 1) * batch
+        return _shuffled(self.seed, epoch, count)[position * batch : stop]
+
+    def _built_in_policy(self) -> Policy:
+        settings, world = self.settings, self.suite.world
+        architecture = Architecture(
+            features=len(world.features()) + 1,
+            vector=0 if settings.separate else self.encoding.size,
+            actions=len(world.controls),
+            layers=settings.layers,
+            hidden=settings.hidden,
+            memory=settings.memory,
+            table=settings.table,
+            members=len(self.suite) if settings.separate else 1,
+        )
+        scaling = input_scaling(self.suite, self.encoding, settings.position_scale, settings.vector_scale)
+        if not settings.scale_inputs:
+            scaling[0], scaling[1] = 0, 1
+            scaling[1, architecture.features - 1] = 0
+        return Policy(architecture, architecture.initial_weights(stream(self.seed, "weights")), scaling)
+
+
+@lru_cache(maxsize=1)
+def _shuffled(seed: int, epoch: int, count: int) -> np.ndarray:
+    return stream(seed, "training", 1, epoch).permutation(count)

@@ -1,0 +1,90 @@
+"""Step any agent through the public environment, and name it when it misbehaves."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from stl_gym.agents.base import TrainedAgent
+from stl_gym.embeddings.encoding import load_encoding
+from stl_gym.envs.vector import StlVectorEnv
+from stl_gym.errors import StlGymError, require_known
+from stl_gym.progress import Progress, silent
+from stl_gym.world.suite import Suite, SuiteLike, WorldLike
+from stl_gym.world.trajectory import Trajectories
+from stl_gym.world.world import World
+
+_EPISODES_AT_ONCE = 2048  # more would only push an agent's arrays out of the cache
+
+
+class Driver:
+    """An agent with its environment's settings: those given, else its ``env_kwargs``, else the defaults."""
+
+    def __init__(self, name: str, agent: Any, specs: SuiteLike | None = None, world: WorldLike | None = None) -> None:
+        self.name, self.agent, wanted = name, agent, dict(getattr(agent, "env_kwargs", None) or {})
+        for keyword in wanted:
+            require_known(
+                f"keyword in the env_kwargs of {name}:",
+                keyword,
+                ("specs", "encoding", "world", "reward", "render_mode"),
+            )
+        if world is None:
+            world = specs.world if isinstance(specs, Suite) else wanted.get("world")
+        world = None if world is None else World.load(world)
+        if isinstance(agent, TrainedAgent) and world is not None:
+            agent.check_world(world)
+        self.suite = Suite.load(wanted.get("specs", "paper369") if specs is None else specs, world)
+        self.suite.check_drivable()
+        # A table such as one_hot is numbered by the agent's own suite, whichever formulas it is scored on.
+        self.encoding = load_encoding(
+            wanted.get("encoding", "stl2vec"), wanted.get("specs", self.suite), self.suite.world
+        )
+        self.vectors = self.encoding.encode(self.suite)
+
+    def drive(self, starts: np.ndarray, progress: Progress = silent) -> Trajectories:
+        """One episode from each of ``starts``, of shape ``(formulas, starts, states)``."""
+        world, (count, each, size) = self.suite.world, starts.shape
+        index, flat = np.repeat(np.arange(count), each), starts.reshape(-1, size)
+        states = np.empty((len(index), world.horizon + 1, size))
+        actions = np.empty((len(index), world.horizon, len(world.controls)))
+        env = None
+        for first in range(0, len(index), _EPISODES_AT_ONCE):
+            rows = slice(first, first + _EPISODES_AT_ONCE)
+            if env is None or env.num_envs != len(index[rows]):
+                env = StlVectorEnv(len(index[rows]), self.suite, self.encoding)
+            self._episodes(env, index[rows], flat[rows], states[rows], actions[rows])
+            progress(f"Driving {self.name}", first + env.num_envs, len(index))
+        return Trajectories.score(
+            self.suite, *(array.reshape(count, each, *array.shape[1:]) for array in (states, actions))
+        )
+
+    def _episodes(
+        self, env: StlVectorEnv, index: np.ndarray, starts: np.ndarray, states: np.ndarray, actions: np.ndarray
+    ) -> None:
+        agent, memory = self.agent, None
+        if callable(getattr(agent, "check", None)):
+            with self._blaming("check"):
+                agent.check(env)
+        if callable(getattr(agent, "reset", None)):
+            with self._blaming("reset"):
+                agent.reset([self.suite[position] for position in index], self.suite.world)
+        observations, info = env.reset(options={"spec": index, "start": starts})
+        states[:, 0] = info["state"]
+        for t in range(self.suite.world.horizon):
+            with self._blaming(f"step {t}"):
+                starting = np.full(len(index), t == 0)
+                result = agent.predict(observations, state=memory, episode_start=starting, deterministic=True)
+                if not (isinstance(result, tuple | list) and len(result) == 2):
+                    raise StlGymError(f"predict must return (action, state), not {type(result).__name__}.")
+                chosen, memory = result
+                observations, _, _, _, info = env.step(chosen)
+            states[:, t + 1], actions[:, t] = info["state"], np.clip(np.asarray(chosen), -1, 1)
+
+    @contextmanager
+    def _blaming(self, moment: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            cause = str(error) if isinstance(error, StlGymError) else f"{type(error).__name__}: {error}"
+            raise StlGymError(f"The agent {self.name} failed at {moment}. {cause}") from error

@@ -1,0 +1,76 @@
+"""Agents that learn nothing: the floor, the ceiling, and a plan replayed without feedback."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from stl_gym.errors import StlGymError
+from stl_gym.logic.formula import Formula
+from stl_gym.planning.planner import plan_suite
+from stl_gym.seeds import stream
+from stl_gym.world.suite import Suite
+from stl_gym.world.world import World
+
+
+class RandomAgent:
+    """Uniformly random actions."""
+
+    name = "random"
+    env_kwargs: ClassVar[dict[str, Any]] = {"encoding": "none"}
+
+    def __init__(self, seed: int = 0) -> None:
+        self.generator, self.controls = stream(seed, "acting"), 2
+
+    def reset(self, formulas: Sequence[Formula], world: World) -> None:
+        self.controls = len(world.controls)
+
+    def predict(
+        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
+    ) -> tuple[np.ndarray, None]:
+        return self.generator.uniform(-1, 1, (*np.shape(observation)[:-1], self.controls)).astype(np.float32), None
+
+
+class PlannerAgent:
+    """Plans each episode from its own start, with the dynamics' gradients, and follows the plan."""
+
+    name = "planner"
+    env_kwargs: ClassVar[dict[str, Any]] = {"encoding": "none"}
+
+    def __init__(self, seed: int = 0) -> None:
+        self.seed, self.formulas = seed, list[Formula]()
+
+    def reset(self, formulas: Sequence[Formula], world: World) -> None:
+        self.formulas, self.world = list(formulas), world
+
+    def predict(
+        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
+        observations = np.atleast_2d(observation)
+        if len(self.formulas) != len(observations):
+            raise StlGymError(f"Call {self.name}.reset(formulas, world) first, with a formula for each observation.")
+        features = len(self.world.features())
+        if state is None or np.any(episode_start):
+            plans = self._plan(self.world.state_from(observations[:, :features]))
+            state = plans if state is None else np.where(np.reshape(episode_start, (-1, 1, 1)), plans, state)
+        steps = np.rint(observations[:, features] * self.world.horizon).astype(int) % self.world.horizon
+        return state[np.arange(len(state)), steps].reshape(*np.shape(observation)[:-1], -1), state
+
+    def _plan(self, starts: np.ndarray) -> np.ndarray:
+        suite = Suite(self.formulas, self.world)
+        return plan_suite(suite, start=starts[:, None], seed=self.seed, guesses=4, iterations=300).actions[:, 0]
+
+
+class ReplayAgent(PlannerAgent):
+    """Replays one plan for each formula, made for the middle of the start area, wherever it starts."""
+
+    name = "replay"
+
+    def _plan(self, starts: np.ndarray) -> np.ndarray:
+        positions = {formula: index for index, formula in enumerate(dict.fromkeys(self.formulas))}
+        middle = np.mean(list(self.world.start.values()), axis=1)
+        plans = plan_suite(Suite(positions, self.world), start=middle, seed=self.seed, guesses=4, iterations=300)
+        return plans.actions[[positions[formula] for formula in self.formulas], 0]
+
+
+REFERENCE_AGENTS = {agent.name: agent for agent in (RandomAgent, ReplayAgent, PlannerAgent)}

@@ -1,0 +1,94 @@
+"""A run folder: the files that a training run leaves, and the agent stored among them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from stl_gym.agents.base import TrainedAgent
+from stl_gym.embeddings.encoding import load_encoding
+from stl_gym.errors import JobError, StlGymError, import_extra, require_known
+from stl_gym.files import PathLike, require_unused_folder
+from stl_gym.storage import load_arrays, load_description, reading, save_arrays
+from stl_gym.world.suite import Suite
+
+# A stored agent names only its kind. Which code runs is decided here, never by the file.
+_AGENT_CLASSES = {
+    "network": ("stl_gym.agents.network_agent", "NetworkAgent"),
+    "module": ("stl_gym.agents.bptt.module_agent", "ModuleAgent"),
+    "sb3": ("stl_gym.agents.sb3.agent", "Sb3Agent"),
+}
+
+
+class RunFolder:
+    def __init__(self, path: PathLike) -> None:
+        self.path = Path(path)
+        self.record = self.path / "run.json"
+        self.encoding = self.path / "encoding.safetensors"
+        self.agent = self.path / "agent.safetensors"
+        self.checkpoint = self.path / "checkpoint.safetensors"
+        self.log = self.path / "log.csv"
+
+    @contextmanager
+    def claimed(self, resume: bool) -> Iterator[None]:
+        """Hold the folder for one training run. The lock ends with the process, however that ends."""
+        self._check_free(resume)
+        lock = FileLock(self.path / ".lock")
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise StlGymError(f"Another run is training in {self.path}.") from None
+        except OSError as error:
+            raise JobError(f"Cannot write {self.path}: {error.strerror}.") from None
+        try:
+            self._check_free(resume)  # a rival may have come and gone meanwhile
+            yield
+        finally:
+            lock.release()
+
+    def _check_free(self, resume: bool) -> None:
+        if self.record.exists():
+            if not resume:
+                raise StlGymError(f"{self.path} already holds a run. Choose another folder, or continue with --resume.")
+        else:
+            require_unused_folder(self.path)
+
+    def save_agent(self, agent: TrainedAgent) -> None:
+        arrays, description = agent.to_stored()
+        save_arrays(
+            self.agent, "agent", arrays, {"kind": agent.kind, "encoding": agent.encoding.digest, "agent": description}
+        )
+
+    def load_agent(self, policy: Any = None) -> TrainedAgent:
+        if not self.record.exists():
+            raise StlGymError(f"{self.path} is not a run folder: it has no run.json.")
+        record = load_description(self.record, "run")
+        if not self.agent.exists():
+            raise StlGymError(
+                f"{self.path} has no agent yet. Continue with `stl-gym train --resume --out {self.path}`."
+            )
+        arrays, description = load_arrays(self.agent, "agent")
+        encoding = load_encoding(self.encoding)
+        with reading(self.record):
+            suite = Suite.from_data(record["suite"])
+        if description.get("encoding") != encoding.digest or suite.world != encoding.suite.world:
+            raise StlGymError(f"The files in {self.path} do not match: they come from different runs.")
+        kind = description.get("kind", "")
+        require_known("kind of agent", kind, _AGENT_CLASSES)
+        if (kind == "module") != (policy is not None):
+            raise StlGymError(
+                f"{self.path} holds the weights of a user's own module, but no code. Load it from Python with "
+                "stl_gym.agents.load(folder, policy=YourModule())."
+                if policy is None
+                else f"{self.path} holds a built-in agent, which takes no policy."
+            )
+        if kind == "sb3":
+            import_extra("sb3_contrib", "baselines")
+        module, name = _AGENT_CLASSES[kind]
+        agent_class = getattr(import_module(module), name)
+        with reading(self.agent):
+            return agent_class.from_stored(suite, encoding, arrays, description["agent"], policy)

@@ -1,0 +1,161 @@
+"""An encoding: the vectors that an observation shows for specifications."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from stl_gym.embeddings.placement import Contexts, Placement
+from stl_gym.errors import StlGymError, nearest_hint, require_whole
+from stl_gym.files import PathLike, exists
+from stl_gym.limits import require_memory
+from stl_gym.logic.engine import as_numbers
+from stl_gym.logic.formula import Formula
+from stl_gym.storage import load_arrays, reading, save_arrays
+from stl_gym.world.suite import Suite, SuiteLike, WorldLike
+
+SHIPPED = Path(__file__).parent / "shipped" / "paper.safetensors"
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    """A vector for each formula of a suite. If it has a ``placement``, other formulas get vectors too."""
+
+    kind: str
+    suite: Suite
+    vectors: np.ndarray  # (len(suite), size), float32
+    placement: Callable[[Suite], np.ndarray] | None = None
+    origin: dict[str, Any] = field(default_factory=dict)  # the seed and the settings that made it
+    seconds: dict[str, float] = field(default_factory=dict)  # what making it took; not stored
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "vectors", np.array(self.vectors, np.float32, order="C"))
+        if self.vectors.ndim != 2 or len(self.vectors) != len(self.suite) or not np.isfinite(self.vectors).all():
+            raise StlGymError(f"An encoding needs one finite vector for each of its {len(self.suite)} formulas.")
+
+    def __repr__(self) -> str:
+        return f"<Encoding {self.kind}: {len(self.suite)} vectors of {self.size}>"
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self  # Gymnasium copies an environment's keywords several times, and nothing here changes
+
+    @property
+    def size(self) -> int:
+        return self.vectors.shape[1]
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.vectors.tobytes() + "\n".join(self.suite.texts).encode()).hexdigest()[:16]
+
+    def encode(self, specs: SuiteLike) -> np.ndarray:
+        """The vectors of some formulas, each found by its canonical form or else placed."""
+        suite = specs if isinstance(specs, Suite) else Suite.load(specs, self.suite.world)
+        if suite.world != self.suite.world:
+            raise StlGymError(
+                f"This {self.kind} encoding was made for another world ({self.suite.world.name}). Make one for yours with "
+                "`stl-gym embed --world WORLD --specs SPECS --out FILE`, and give that file as the encoding."
+            )
+        if suite.formulas == self.suite.formulas:
+            return self.vectors.copy()
+        found = [self.suite.find(formula) for formula in suite]
+        vectors = self.vectors[[position or 0 for position in found]]
+        if new := [index for index, position in enumerate(found) if position is None]:
+            if self.placement is None:
+                raise StlGymError(
+                    f"The {self.kind} encoding has no vector for {suite[new[0]]}. Add the formula to the suite and run "
+                    "`stl-gym train --specs FILE`, or use the stl2vec encoding, which takes any formula."
+                )
+            placed = suite.subset(new)
+            placed.check_drivable()
+            vectors[new] = self.placement(placed)
+        return vectors
+
+    def similar(self, formula: str | Formula, count: int = 5) -> list[tuple[Formula, float]]:
+        """The suite's other formulas that are nearest by cosine similarity, with that similarity."""
+        require_whole("The count", count)
+        query = self.encode([formula])[0].astype(float)
+        lengths = np.linalg.norm(self.vectors, axis=1) * np.linalg.norm(query)
+        cosines, itself = self.vectors @ query / np.maximum(lengths, 1e-30), self.suite.find(formula)
+        nearest = [index for index in np.argsort(-cosines, kind="stable") if index != itself][:count]
+        return [(self.suite[index], min(float(cosines[index]), 1.0)) for index in nearest]
+
+    def save(self, path: PathLike) -> None:
+        """A user's function is not stored, only its vectors for the suite."""
+        arrays = {"vectors": self.vectors}
+        description = {"kind": self.kind, "suite": self.suite.to_data(), "origin": self.origin}
+        if isinstance(placement := self.placement, Placement):
+            contexts, positions = (placement.contexts, {formula: index for index, formula in enumerate(self.suite)})
+            arrays.update(outputs=placement.outputs, mean=placement.mean, transform=placement.transform)
+            arrays.update(probes=contexts.probes, contexts=np.array([positions[each] for each in contexts.suite]))
+            description["contexts"] = {"temperature": contexts.temperature, "closest": contexts.closest}
+        save_arrays(path, "encoding", arrays, description)
+
+
+EncodingLike = PathLike | Encoding | Callable[[Formula], Any]
+
+
+def _one_hot(count: int) -> np.ndarray:
+    require_memory("A one-hot encoding of this suite", 12 * count**2)
+    return np.eye(count, dtype=np.float32)
+
+
+# The baselines, each a function of the suite's size.
+TABLES: dict[str, Callable[[int], np.ndarray]] = {
+    "one_hot": _one_hot,
+    "integer": lambda count: np.arange(1, count + 1)[:, None],
+    "random": lambda count: np.random.default_rng(0).standard_normal((count, 20)),
+    "none": lambda count: np.empty((count, 0)),
+}
+
+
+def load_encoding(
+    source: EncodingLike = "stl2vec", specs: SuiteLike = "paper369", world: WorldLike | None = None
+) -> Encoding:
+    """The shipped ``"stl2vec"``, a saved file or run folder, or, for ``specs``, a baseline or a user's function."""
+    if isinstance(source, Encoding):
+        return source
+    if callable(source):
+        suite, placement = Suite.load(specs, world), partial(_call_on_each, source)
+        return Encoding("custom", suite, placement(suite), placement)
+    if not isinstance(source, str | Path):
+        raise StlGymError(f"An encoding is a name, a saved embedding or a function, not {type(source).__name__}.")
+    if source == "stl2vec":
+        return _shipped()
+    if source in TABLES:
+        suite = Suite.load(specs, world)
+        return Encoding(str(source), suite, TABLES[str(source)](len(suite)), _no_vectors if source == "none" else None)
+    if not exists(source):
+        raise StlGymError(f"There is no encoding or file {str(source)!r}. {nearest_hint(source, ['stl2vec', *TABLES])}")
+    return _read(Path(source) / "encoding.safetensors" if Path(source).is_dir() else Path(source))
+
+
+def _no_vectors(suite: Suite) -> np.ndarray:
+    return TABLES["none"](len(suite))
+
+
+def _call_on_each(function: Callable[[Formula], Any], suite: Suite) -> np.ndarray:
+    vectors = as_numbers([function(formula) for formula in suite], "The encoding function's results")
+    if not np.isfinite(vectors).all():
+        raise StlGymError("The encoding function must return finite numbers.")
+    return vectors.reshape(len(suite), -1)
+
+
+@cache
+def _shipped() -> Encoding:
+    return _read(SHIPPED)
+
+
+def _read(path: Path) -> Encoding:
+    arrays, description = load_arrays(path, "encoding")
+    with reading(path):
+        suite = Suite.from_data(description["suite"])
+        placement: Any = _no_vectors if description["kind"] == "none" else None
+        if "contexts" in description:
+            context_suite = suite if len(arrays["contexts"]) == len(suite) else suite.subset(arrays["contexts"])
+            contexts = Contexts(context_suite, arrays["probes"], **description["contexts"])
+            placement = Placement(contexts, arrays["outputs"], arrays["mean"], arrays["transform"])
+        return Encoding(description["kind"], suite, arrays["vectors"], placement, description["origin"])

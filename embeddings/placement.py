@@ -1,0 +1,60 @@
+"""The part of a trained STL2vec that gives a vector to any formula, with NumPy alone and without planning."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from stl_gym.embeddings.contexts import closest_groups, context_counts, softmax, squared_gaps
+from stl_gym.embeddings.skipgram import fit_vectors
+from stl_gym.world.suite import Suite
+
+_FORMULAS_AT_ONCE = 2048
+
+
+@dataclass(frozen=True, eq=False)
+class Contexts:
+    """The context rule, as a function of a formula's robustness on the planned trajectories."""
+
+    suite: Suite  # the specifications that can be contexts
+    probes: np.ndarray  # (trajectories, horizon + 1, states)
+    temperature: float  # of the graded rule, relative to the mean squared gap
+    closest: int  # the paper's P, or 0 for the graded rule
+
+    @cached_property
+    def _scores(self) -> np.ndarray:
+        return self.suite.judge(self.probes).robustness
+
+    @cached_property
+    def _usual_gap(self) -> float:
+        return float(squared_gaps(self._scores, self._scores).mean()) or 1.0
+
+    def of(self, suite: Suite) -> np.ndarray:
+        """Probabilities of shape ``(len(suite), contexts)``."""
+        rows = []
+        for first in range(0, len(suite), _FORMULAS_AT_ONCE):
+            whole = len(suite) <= _FORMULAS_AT_ONCE
+            part = suite if whole else suite.subset(range(first, min(first + _FORMULAS_AT_ONCE, len(suite))))
+            scores = part.judge(self.probes).robustness
+            rows.append(self._by_paper(scores) if self.closest else self._graded(scores))
+        return np.concatenate(rows)
+
+    def _graded(self, scores: np.ndarray) -> np.ndarray:
+        return softmax(-squared_gaps(scores, self._scores) / (self.temperature * self._usual_gap))
+
+    def _by_paper(self, scores: np.ndarray) -> np.ndarray:
+        # The probe on which a formula scores best stands in for a plan of its own.
+        groups = (closest_groups(self._scores[column.argmax()], column.max(), self.closest) for column in scores.T)
+        counts = np.array([context_counts(group, len(self.suite)) for group in groups])
+        return counts / counts.sum(axis=1, keepdims=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    contexts: Contexts
+    outputs: np.ndarray  # the skip-gram's output matrix, (size, contexts)
+    mean: np.ndarray  # the skip-gram's vectors are published as (vector - mean) @ transform
+    transform: np.ndarray
+
+    def __call__(self, suite: Suite) -> np.ndarray:
+        return (fit_vectors(self.contexts.of(suite), self.outputs) - self.mean) @ self.transform

@@ -1,0 +1,59 @@
+"""The commands that train and search STL2vec."""
+
+import inspect
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from stl_gym.cli.options import AsJson, Changes, FormulaText, Seed, Specs, WorldName, parse_changes
+from stl_gym.errors import StlGymError
+
+
+def embed(
+    specs: Specs = "paper369",
+    world: WorldName = None,
+    out: Annotated[Path, Option(metavar="F", help="The file to make.")] = Path("embedding.safetensors"),
+    changes: Changes = None,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Train STL2vec vectors for a suite.
+
+    --set rule=paper takes the paper's context rule.
+    """
+    from stl_gym.cli import output
+    from stl_gym.embeddings import stl2vec
+
+    if out.exists():
+        raise StlGymError(f"{out} exists already, and agents may depend on it. Choose another name with --out.")
+    settings = parse_changes(changes, inspect.signature(stl2vec.embed).parameters)
+    with output.working() as progress:
+        encoding = stl2vec.embed(specs or "", world, seed=seed, progress=progress, **settings)
+    encoding.save(out)
+    seconds = sum(encoding.seconds.values())
+    if as_json:
+        return output.print_json(
+            {"out": str(out), "specs": len(encoding.suite), "size": encoding.size, "seconds": seconds}
+        )
+    print(
+        f"Trained {len(encoding.suite):,} vectors of {encoding.size} numbers in {seconds:.1f} s, and saved them in {out}"
+    )
+
+
+def similar(
+    formula: FormulaText,
+    encoding: Annotated[str, Option(metavar="E", help="A saved embedding or a run folder.")] = "stl2vec",
+    count: Annotated[int, Option(help="How many to list.")] = 5,
+    seed: Annotated[int, Option(hidden=True)] = 0,
+    as_json: AsJson = False,
+) -> None:
+    """List the specifications whose vectors are nearest to a formula's."""
+    from stl_gym.cli import output
+    from stl_gym.embeddings.encoding import load_encoding
+
+    nearest = load_encoding(encoding).similar(formula, count)
+    if as_json:
+        listed = [{"spec": str(spec), "similarity": similarity} for spec, similarity in nearest]
+        return output.print_json({"formula": formula, "similar": listed})
+    output.print_table(["Specification", "Cosine similarity"], nearest)

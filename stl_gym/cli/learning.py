@@ -1,0 +1,80 @@
+"""The commands that train and score agents."""
+
+import inspect
+import time
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from stl_gym.cli.options import AsJson, Changes, Seed, Specs, Starts, WorldName, parse_changes
+
+
+def train(
+    out: Annotated[Path | None, Option(metavar="DIR", help="The run folder; by default a new one under runs/.")] = None,
+    specs: Specs = None,
+    world: WorldName = None,
+    algo: Annotated[str | None, Option(metavar="A", help="bptt (default), recurrent-ppo, ppo or sac.")] = None,
+    encoding: Annotated[
+        str | None, Option(metavar="E", help="stl2vec (default), one_hot, integer, random, learned, none, or a file.")
+    ] = None,
+    updates: Annotated[int | None, Option(help="Short for --set updates=N.")] = None,
+    changes: Changes = None,
+    resume: Annotated[bool, Option("--resume", help="Continue the run in --out.")] = False,
+    seed: Annotated[int | None, Option(help="Fixes every random choice.  [default: 0]")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Plan, embed, train, evaluate and draw, from scratch.
+
+    --set embedding.NAME=VALUE changes a setting of STL2vec.
+    """
+    from stl_gym.cli import output
+    from stl_gym.workflows import training
+
+    settings = parse_changes(changes, inspect.signature(training.train).parameters)
+    settings |= {} if updates is None else {"updates": updates}
+    embedding = {name.split(".", 1)[1]: settings.pop(name) for name in list(settings) if name.startswith("embedding.")}
+    if out is None and not resume:
+        out = _new_folder(algo or "bptt")
+    with output.working() as progress:
+        choices = {"algo": algo, "encoding": encoding, "seed": seed, "resume": resume, "embedding": embedding}
+        summary = training.train(specs, world, out=out, progress=progress, **choices, **settings).summary()  # type: ignore[arg-type]
+    if as_json:
+        return output.print_json(summary)
+    output.print_evaluations([summary])
+    print(
+        f"Done in {summary['seconds']['total']:.0f} s, training at {summary['rollouts_per_second']:,.0f} rollouts a second."
+    )
+    print(f"The agent, learning_curve.png and rollouts.gif are in {out}")
+
+
+def _new_folder(algo: str) -> Path:
+    name, number = f"{algo}-{time.strftime('%Y%m%d-%H%M%S')}", 1
+    while (folder := Path("runs", name if number == 1 else f"{name}-{number}")).exists():
+        number += 1
+    return folder
+
+
+def evaluate(
+    agents: Annotated[
+        list[str], Argument(metavar="AGENT...", help="A shipped name, a run folder or module:attribute.")
+    ],
+    specs: Specs = None,
+    world: WorldName = None,
+    starts: Starts = 30,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Save a table, a plot and every episode.")] = None,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Score agents on the same fresh episodes, by exact robustness."""
+    from stl_gym.cli import output
+    from stl_gym.workflows.comparison import compare
+
+    with output.working() as progress:
+        evaluations = compare(agents, specs, world, starts=starts, seed=seed, out=out, progress=progress)
+    summaries = [evaluation.summary() for evaluation in evaluations]
+    if as_json:
+        return output.print_json(summaries[0] if len(summaries) == 1 else {"agents": summaries})
+    output.print_evaluations(summaries)
+    if out:
+        print(f"The table, comparison.png and the episodes are in {out}")

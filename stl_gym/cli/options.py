@@ -1,0 +1,43 @@
+"""Options that several commands share."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from stl_gym.errors import StlGymError
+
+FormulaText = Annotated[str, Argument(metavar="FORMULA", help='Such as "F[0,10] r2 & G !r3".')]
+Specs = Annotated[str | None, Option(metavar="S", help="paper369, paper194, or a file with one formula a line.")]
+WorldName = Annotated[str | None, Option(metavar="W", help="paper, or a TOML file.")]
+Seed = Annotated[int, Option(help="Fixes every random choice.")]
+AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Gif = Annotated[Path | None, Option(metavar="F", help="Save an animation.")]
+FigureFile = Annotated[Path | None, Option(metavar="F", help="Save a picture: PNG, PDF or SVG.")]
+Start = Annotated[str | None, Option(metavar="X,Y,...", help="The start state, in place of a random one.")]
+Starts = Annotated[int, Option(help="Starts for each formula.")]
+Changes = Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="Change a setting; may be repeated.")]
+
+
+def parse_changes(changes: Iterable[str] | None, reserved: Iterable[str] = ()) -> dict[str, Any]:
+    """``reserved`` are the called function's own parameters, which are no settings."""
+    settings = {}
+    for change in changes or ():
+        name, equals, text = (part.strip() for part in change.partition("="))
+        name = name.replace("-", "_")
+        if not equals or name in reserved:
+            raise StlGymError(f"--set takes a setting as NAME=VALUE, such as learning_rate=0.01, not {change!r}.")
+        try:
+            settings[name] = json.loads(text.lower().replace("_", "") if not text.startswith(".") else "0" + text)
+        except ValueError:
+            settings[name] = text
+    return settings
+
+
+def parse_start(text: str | None) -> list[float] | None:
+    try:
+        return None if text is None else [float(number) for number in text.strip("[]() ").replace(",", " ").split()]
+    except ValueError:
+        raise StlGymError(f"--start takes numbers with commas between them, such as 0.3,0.3,0, not {text!r}.") from None

@@ -1,0 +1,119 @@
+"""The commands that drive or plan a formula."""
+
+import inspect
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from stl_gym.cli import options
+from stl_gym.errors import StlGymError
+
+if TYPE_CHECKING:
+    from stl_gym.world.trajectory import Trajectory
+
+
+def run(
+    formula: options.FormulaText,
+    agent: Annotated[
+        list[str] | None,
+        Option(metavar="A", help="Use this agent alone; repeat it to overlay several. By default the shipped "
+               "stl2vec tries first, then the planner."),
+    ] = None,
+    world: options.WorldName = None,
+    start: options.Start = None,
+    starts: options.Starts = 1,
+    gif: options.Gif = None,
+    figure: options.FigureFile = None,
+    seed: options.Seed = 0,
+    as_json: options.AsJson = False,
+) -> int:  # fmt: skip
+    """Drive one formula. Exits with 1 if it is not satisfied."""
+    from stl_gym.cli import output
+    from stl_gym.workflows import running
+
+    origins: dict[str, Any] = {"start": options.parse_start(start), "starts": starts, "seed": seed}
+    with output.working():
+        drives = dict(running.run(formula, each, world, **origins) for each in agent or [None])  # type: ignore[list-item]
+    return _report(drives, gif, figure, as_json)
+
+
+def plan(
+    formula: Annotated[str | None, Argument(metavar="[FORMULA]", help="One formula; or give --specs.")] = None,
+    specs: options.Specs = None,
+    world: options.WorldName = None,
+    solver: Annotated[str, Option(help="gradient or ipopt.")] = "gradient",
+    start: options.Start = None,
+    starts: options.Starts = 1,
+    changes: options.Changes = None,
+    gif: options.Gif = None,
+    figure: options.FigureFile = None,
+    seed: options.Seed = 0,
+    as_json: options.AsJson = False,
+) -> int:
+    """Optimise a trajectory for a formula, or for each of a suite. Exits with 1 if one is not satisfied."""
+    from stl_gym.cli import output
+    from stl_gym.planning.planner import plan_suite
+    from stl_gym.world.suite import Suite
+
+    if (formula is None) == (specs is None):
+        raise StlGymError("Give either a formula or --specs.")
+    if specs is not None and gif:
+        raise StlGymError("--gif draws one formula. For a suite, use --figure.")
+    suite = Suite.load(specs if formula is None else [formula], world)  # type: ignore[arg-type]
+    settings = options.parse_changes(changes, inspect.signature(plan_suite).parameters)
+    with output.working() as progress:
+        origin = options.parse_start(start)
+        plans = plan_suite(suite, solver=solver, start=origin, starts=starts, seed=seed, progress=progress, **settings)
+    if specs is None:
+        return _report(
+            {"planner": plans.of(0)}, gif, figure, as_json, status=plans.statuses[0, 0], seconds=plans.seconds
+        )
+    _draw({"planner": list(plans)}, None, figure)
+    summary = {**plans.summary(), "seconds": plans.seconds, "statuses": plans.status_counts}
+    if as_json:
+        output.print_json(summary)
+    else:
+        scores = (
+            summary["mean_robustness"],
+            output.percent(summary["satisfied"]),
+            summary["worst_spec"]["mean_robustness"],
+        )
+        header = ["Suite", "Plans", "Mean robustness", "Satisfied", "Worst spec", "Seconds"]
+        output.print_table(header, [[suite.name, plans.robustness.size, *scores, f"{plans.seconds:.2f}"]])
+    return int(not plans.satisfied.all())
+
+
+def _draw(drives: Mapping[str, Sequence["Trajectory"]], gif: Path | None, figure: Path | None) -> None:
+    if gif:
+        from stl_gym.envs.rendering.animation import save_gif
+
+        save_gif([trajectory for group in drives.values() for trajectory in group], gif)
+    if figure:
+        from stl_gym.envs.rendering.figures import plot, save_figure
+
+        save_figure(plot(drives), figure)
+
+
+def _report(
+    drives: Mapping[str, Sequence["Trajectory"]], gif: Path | None, figure: Path | None, as_json: bool, **details: Any
+) -> int:
+    from stl_gym.cli import output
+
+    _draw(drives, gif, figure)
+    named = [(name, trajectory) for name, group in drives.items() for trajectory in group]
+    first = named[0][1]
+    if as_json:
+        fields = ("robustness", "satisfied", "states", "controls")
+        episodes = [{"agent": name, **{field: getattr(each, field) for field in fields}} for name, each in named]
+        several = {"episodes": episodes} if len(episodes) > 1 else {}
+        output.print_json({"formula": str(first.formula), **episodes[0], **details, **several})
+    else:
+        if len(named) == 1:
+            steps = zip(first.states.tolist(), [*first.controls.tolist(), []], strict=True)
+            output.print_table(["Step", *first.world.inputs], [[t, *x, *u] for t, (x, u) in enumerate(steps)])
+        print(first.formula)
+        for name, each in named:
+            print(f"{'Satisfied' if each.satisfied else 'Not satisfied'} by {name}: robustness {each.robustness:.4f}")
+    return int(not all(each.satisfied for _, each in named))

@@ -1,0 +1,43 @@
+"""What every solver is given, and what it returns."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from stl_gym.progress import Progress
+from stl_gym.world.suite import Suite
+
+
+@dataclass(frozen=True)
+class Problems:
+    """For each row: maximise the robustness of one formula of the suite, from one start."""
+
+    suite: Suite
+    index: np.ndarray  # (problems,)
+    starts: np.ndarray  # (problems, states)
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "Problems":
+        return Problems(self.suite, self.index[rows], self.starts[rows])
+
+    def robustness(self, actions: np.ndarray) -> np.ndarray:
+        """Exact, for actions of shape ``(problems, horizon, controls)``."""
+        return self.suite.robustness(self.suite.world.simulate(self.starts, actions), self.index)
+
+    def guesses(self, generator: np.random.Generator) -> np.ndarray:
+        """Random first actions: a steady part, so that guesses fan out over the map, plus noise."""
+        shape = len(self), self.suite.world.horizon, len(self.suite.world.controls)
+        steady = generator.uniform(-0.2, 0.2, (shape[0], 1, shape[2]))
+        return steady + generator.uniform(-0.3, 0.3, shape)
+
+
+class Solution(NamedTuple):
+    actions: np.ndarray  # (problems, horizon, controls), in [-1, 1]
+    statuses: list[str]  # how the solver says that each ended
+
+
+class Solver(Protocol):
+    def solve(self, problems: Problems, generator: np.random.Generator, progress: Progress) -> Solution: ...

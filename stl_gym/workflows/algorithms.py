@@ -1,0 +1,36 @@
+"""The learning algorithms by name. Each is imported only when it is used."""
+
+from typing import TYPE_CHECKING, Any
+
+from stl_gym.agents.base import Trainer
+from stl_gym.agents.bptt.settings import BpttSettings
+from stl_gym.embeddings.encoding import Encoding
+from stl_gym.errors import StlGymError, import_extra, require_known
+
+if TYPE_CHECKING:
+    from stl_gym.workflows.recipe import Recipe
+
+DEFAULTS: dict[str, Any] = {"bptt": BpttSettings()}
+
+
+def default_settings(algo: str) -> Any:
+    require_known("algorithm", algo, DEFAULTS)
+    return DEFAULTS[algo]
+
+
+def check_trainable(recipe: "Recipe", policy: Any) -> None:
+    """Refuse what could not be trained before a folder is made or any time is spent."""
+    if recipe.algo != "bptt":
+        import_extra("sb3_contrib", "baselines")
+        if policy is not None:
+            raise StlGymError("Only bptt trains a policy of your own.")
+        return
+    from stl_gym.agents.bptt.trainer import check_settings
+
+    check_settings(recipe.suite, recipe.encoding, recipe.settings, policy)
+
+
+def make_trainer(recipe: "Recipe", encoding: Encoding, policy: Any) -> Trainer:
+    from stl_gym.agents.bptt.trainer import BpttTrainer
+
+    return BpttTrainer(recipe.suite, encoding, recipe.settings, recipe.seed, policy)

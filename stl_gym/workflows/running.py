@@ -1,0 +1,40 @@
+"""Drive one formula."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from stl_gym.agents.driving import Driver
+from stl_gym.agents.loading import load, resolve
+from stl_gym.logic.formula import Formula
+from stl_gym.planning.planner import plan_suite
+from stl_gym.seeds import stream
+from stl_gym.world.suite import Suite, WorldLike
+from stl_gym.world.trajectory import Trajectory
+
+
+def run(
+    formula: str | Formula,
+    agent: Any = None,
+    world: WorldLike | None = None,
+    *,
+    start: ArrayLike | None = None,
+    starts: int = 1,
+    seed: int = 0,
+) -> tuple[str, list[Trajectory]]:
+    """Who drove, and the trajectories from ``starts`` random starts or from the given ``start``.
+
+    Without an ``agent``, the shipped ``stl2vec`` tries first, and the planner takes over if it falls short.
+    """
+    generator = stream(seed, "evaluation")
+    if agent is not None:
+        driver = Driver(*resolve(agent, seed), [formula], world)
+        return driver.name, driver.drive(driver.suite.draw_starts(generator, starts, start)).of(0)
+    suite, shipped = Suite.load([formula], world), load("stl2vec")
+    origins, attempts = suite.draw_starts(generator, starts, start), {}
+    if suite.world == shipped.suite.world:
+        attempts[shipped.name] = Driver(shipped.name, shipped, suite).drive(origins)
+    if not any(attempt.satisfied.all() for attempt in attempts.values()):
+        attempts["planner"] = plan_suite(suite, start=origins, starts=starts, seed=seed)
+    best = max(attempts, key=lambda name: (attempts[name].share_satisfied, attempts[name].mean_robustness))
+    return best, attempts[best].of(0)

@@ -1,0 +1,124 @@
+"""The whole pipeline: plan, embed, train, evaluate and draw."""
+
+import time
+from collections.abc import Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from stl_gym.agents.base import TrainedAgent
+from stl_gym.agents.evaluation import Evaluation, evaluate
+from stl_gym.agents.run_folder import RunFolder
+from stl_gym.embeddings.encoding import Encoding, EncodingLike, load_encoding
+from stl_gym.errors import JobError, StlGymError
+from stl_gym.files import PathLike
+from stl_gym.progress import Progress, silent
+from stl_gym.storage import load_description, reading, save_description
+from stl_gym.workflows.algorithms import check_trainable, make_trainer
+from stl_gym.workflows.learning import Learning
+from stl_gym.workflows.recipe import Recipe, Request, versions
+from stl_gym.world.suite import SuiteLike, WorldLike
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    agent: TrainedAgent  # the one that did best on the validation starts
+    evaluation: Evaluation
+    log: list[dict[str, float]]  # a row for each validation
+    steps: int  # environment steps used
+    seconds: dict[str, float]  # "encoding" (planning included), "training", and "total" for this call
+    folder: Path | None
+
+    def summary(self) -> dict[str, Any]:
+        speed = self.steps / self.agent.suite.world.horizon / self.seconds["training"]
+        details = {"steps": self.steps, "seconds": self.seconds, "out": self.folder and str(self.folder)}
+        return {**self.evaluation.summary(), "rollouts_per_second": speed, **details}
+
+
+def train(
+    specs: SuiteLike | None = None,
+    world: WorldLike | None = None,
+    *,
+    out: PathLike | None = None,
+    algo: str | None = None,
+    encoding: EncodingLike | None = None,
+    policy: Any = None,
+    seed: int | None = None,
+    resume: bool = False,
+    embedding: Mapping[str, Any] | None = None,
+    progress: Progress = silent,
+    **settings: Any,
+) -> Run:
+    """Train one agent for all of a suite, from scratch.
+
+    Args:
+        specs: ``"paper369"`` by default.
+        out: the run folder to make. Without one, nothing is written.
+        algo: ``"bptt"`` (the default), ``"recurrent-ppo"``, ``"ppo"`` or ``"sac"``.
+        encoding: ``"stl2vec"`` (the default, trained here), ``"learned"``, or any that the environment takes.
+        policy: your own ``torch.nn.Module`` in place of the built-in network; `rollout` says how it is called.
+        seed: 0 by default.
+        resume: continue the run in ``out`` with its own settings, or begin it if there is none.
+        embedding: fields of `Stl2vecSettings`.
+        settings: fields of the algorithm's settings, such as ``updates=500`` of `BpttSettings`.
+    """
+    began, folder = time.perf_counter(), None if out is None else RunFolder(out)
+    if resume and folder is None:
+        raise StlGymError("To resume, name the run's folder with --out.")
+    request = Request(specs, world, algo, encoding, seed, embedding or {}, settings)
+    recipe, given = request.resolve(_earlier_recipe(folder, policy) if folder and resume else None)
+    check_trainable(recipe, policy)
+
+    with folder.claimed(resume) if folder else nullcontext():
+        vectors, seconds = _prepare(recipe, given, folder, policy, progress)
+        trainer = make_trainer(recipe, vectors, policy)
+        learning = Learning(trainer, recipe.settings, recipe.seed, folder, seconds)
+        try:
+            agent = learning.run(progress)
+        except JobError as error:
+            kept = f" The last good checkpoint is kept in {out}." if folder and folder.checkpoint.exists() else ""
+            raise JobError(f"{error}{kept}") from None
+        agent.name = recipe.algo if out is None else str(out)
+        evaluation = evaluate(agent, progress=progress)
+        if folder:
+            from stl_gym.workflows.charts import draw_run
+
+            save_description(folder.path / "evaluation.json", "evaluation", evaluation.summary())
+            draw_run(folder.path, evaluation, learning.log)
+    times = {"encoding": learning.preparing_seconds, "training": learning.training_seconds}
+    times["total"] = time.perf_counter() - began
+    return Run(agent, evaluation, learning.log, trainer.steps, times, folder.path if folder else None)
+
+
+def _earlier_recipe(folder: RunFolder, policy: Any) -> Recipe | None:
+    if not folder.record.exists():
+        return None
+    record = load_description(folder.record, "run")
+    with reading(folder.record):
+        recipe, own_policy = Recipe.from_data(record), record["own_policy"]
+    if own_policy != (policy is not None):
+        raise StlGymError(
+            f"The run in {folder.path} was begun {'with' if own_policy else 'without'} a policy of your own."
+        )
+    return recipe
+
+
+def _prepare(
+    recipe: Recipe, given: Encoding | None, folder: RunFolder | None, policy: Any, progress: Progress
+) -> tuple[Encoding, float]:
+    """Record the run, and return its encoding with the seconds that making it took."""
+    if folder and not folder.record.exists():
+        record = {"versions": versions(), "own_policy": policy is not None, **recipe.to_data()}
+        save_description(folder.record, "run", record)
+    if folder and folder.encoding.exists():
+        stored = load_encoding(folder.encoding)
+        if given and given.digest != stored.digest:
+            raise StlGymError("A resumed run keeps its settings, but these differ: encoding.")
+        return given or stored, 0.0
+    began = time.perf_counter()
+    encoding = given or recipe.make_encoding(progress)
+    seconds = time.perf_counter() - began
+    if folder:
+        encoding.save(folder.encoding)
+    return encoding, seconds
