@@ -4,13 +4,14 @@ from typing import TYPE_CHECKING, Any
 
 from stl_gym.agents.base import Trainer
 from stl_gym.agents.bptt.settings import BpttSettings
+from stl_gym.agents.sb3.settings import ALGORITHMS as SB3_ALGORITHMS
 from stl_gym.embeddings.encoding import Encoding
 from stl_gym.errors import StlGymError, import_extra, require_known
 
 if TYPE_CHECKING:
     from stl_gym.workflows.recipe import Recipe
 
-DEFAULTS: dict[str, Any] = {"bptt": BpttSettings()}
+DEFAULTS: dict[str, Any] = {"bptt": BpttSettings(), **SB3_ALGORITHMS}
 
 
 def default_settings(algo: str) -> Any:
@@ -20,10 +21,13 @@ def default_settings(algo: str) -> Any:
 
 def check_trainable(recipe: "Recipe", policy: Any) -> None:
     """Refuse what could not be trained before a folder is made or any time is spent."""
-    if recipe.algo != "bptt":
+    if recipe.algo in SB3_ALGORITHMS:
         import_extra("sb3_contrib", "baselines")
         if policy is not None:
             raise StlGymError("Only bptt trains a policy of your own.")
+        from stl_gym.agents.sb3.trainer import check_sb3_settings
+
+        check_sb3_settings(recipe.suite, recipe.settings)
         return
     from stl_gym.agents.bptt.trainer import check_settings
 
@@ -31,6 +35,10 @@ def check_trainable(recipe: "Recipe", policy: Any) -> None:
 
 
 def make_trainer(recipe: "Recipe", encoding: Encoding, policy: Any) -> Trainer:
+    if recipe.algo in SB3_ALGORITHMS:
+        from stl_gym.agents.sb3.trainer import Sb3Trainer
+
+        return Sb3Trainer(recipe.suite, encoding, recipe.settings, recipe.seed)
     from stl_gym.agents.bptt.trainer import BpttTrainer
 
     return BpttTrainer(recipe.suite, encoding, recipe.settings, recipe.seed, policy)

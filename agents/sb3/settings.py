@@ -1,0 +1,72 @@
+"""The settings of the Stable-Baselines3 algorithms. Reading them imports neither that library nor torch."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from stl_gym.errors import StlGymError
+from stl_gym.settings import Settings
+
+
+@dataclass(frozen=True)
+class Sb3Settings(Settings):
+    updates: int = 1000  # each collects one episode from every copy of the environment, then learns
+    envs: int = 512
+    reward: Literal["dense", "terminal"] = "dense"
+    gamma: float = 1.0
+
+    layers: int = 2  # of the actor's perceptron, and of the critic's
+    hidden: int = 64
+    activation: Literal["relu", "tanh"] = "relu"
+    table: int = 0  # if above 0, learn a matrix that first maps the vector to this many numbers
+    position_scale: float = 3.0  # the map spans twice this once scaled
+    vector_scale: float = 1.0
+
+    optimizer: Literal["soap", "adam"] = "soap"
+    learning_rate: float = 0.003
+    decay: bool = True  # let the learning rate fall linearly to 0
+    batch: int = 1280  # steps a gradient step
+
+    validations: int = 20  # how often the agent is scored on validation starts, for the log and the checkpoint
+    validation_starts: int = 4
+
+    zero_allowed = frozenset({"table", "gae_lambda", "entropy", "lstm_head"})
+    shares = frozenset({"gamma", "gae_lambda", "tau"})
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in sorted(self.shares):
+            if getattr(self, name, 0) > 1:
+                raise StlGymError(f"{name} must be at most 1, not {getattr(self, name)}.")
+
+
+@dataclass(frozen=True)
+class PpoSettings(Sb3Settings):
+    epochs: int = 3
+    gae_lambda: float = 0.9
+    clip_range: float = 0.2
+    initial_std: float = 0.5  # of the actions
+    entropy: float = 0.0  # the weight of the entropy bonus
+    value_weight: float = 0.5
+
+
+@dataclass(frozen=True)
+class RecurrentPpoSettings(PpoSettings):
+    layers: int = 1  # after the LSTM
+    lstm_hidden: int = 64
+    critic_memory: bool = True  # give the critic an LSTM of its own
+
+
+@dataclass(frozen=True)
+class SacSettings(Sb3Settings):
+    batch: int = 512
+    gradient_steps: int = 32  # an update
+    replay: int = 1_000_000  # steps that the replay buffer holds
+    tau: float = 0.05  # how far the target critics move at each gradient step
+    initial_temperature: float = 0.05  # the weight of the entropy, which SAC then adapts
+
+
+ALGORITHMS: dict[str, Sb3Settings] = {
+    "recurrent-ppo": RecurrentPpoSettings(),
+    "ppo": PpoSettings(),
+    "sac": SacSettings(),
+}

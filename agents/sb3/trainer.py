@@ -1,0 +1,146 @@
+"""Stable-Baselines3's algorithms, driven one round of collecting and learning at a time."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from sb3_contrib import RecurrentPPO
+from stable_baselines3 import PPO, SAC
+from stable_baselines3.common.logger import Logger
+
+from stl_gym.agents.sb3.agent import Sb3Agent
+from stl_gym.agents.sb3.policies import describe_policy
+from stl_gym.agents.sb3.recurrent import GatheringBuffer
+from stl_gym.agents.sb3.settings import PpoSettings, RecurrentPpoSettings, SacSettings, Sb3Settings
+from stl_gym.agents.sb3.vec_env import StlVecEnv
+from stl_gym.agents.torch_arrays import load_module_arrays, load_optimizer_arrays, module_arrays, optimizer_arrays
+from stl_gym.embeddings.encoding import Encoding
+from stl_gym.errors import JobError, StlGymError
+from stl_gym.limits import require_memory
+from stl_gym.seeds import stream
+from stl_gym.storage import group, ungroup
+from stl_gym.world.suite import Suite
+
+
+def check_sb3_settings(suite: Suite, settings: Sb3Settings) -> None:
+    steps, lstm = settings.envs * suite.world.horizon, getattr(settings, "lstm_hidden", 0)
+    if isinstance(settings, PpoSettings) and 1 in (settings.batch, steps % settings.batch):
+        raise StlGymError("PPO cannot normalise the advantages of a batch of one step. Change batch or envs.")
+    weights = 4 * settings.layers * settings.hidden**2 + 8 * lstm**2 + len(suite) * settings.table
+    batch = settings.batch if isinstance(settings, SacSettings) else min(settings.batch, steps)
+    activations = max(batch, settings.envs) * (settings.layers * settings.hidden + 8 * lstm + settings.table)
+    kept = max(steps, getattr(settings, "replay", 0)) * (64 + 8 * lstm)
+    require_memory("Training with these settings", 32 * weights + 32 * activations + 4 * kept)
+
+
+class Sb3Trainer:
+    """An update's random choices depend on the seed and its number alone, so a resumed PPO run repeats them.
+
+    SAC's replay buffer is not in the snapshot: a resumed run fills it anew.
+    """
+
+    own_threads = False
+
+    def __init__(self, suite: Suite, encoding: Encoding, settings: Sb3Settings, seed: int) -> None:
+        self.suite, self.encoding, self.settings, self.seed = suite, encoding, settings, seed
+        self.updates, self.done, self.steps = settings.updates, 0, 0
+        self.env = StlVecEnv(settings.envs, specs=suite, encoding=encoding, reward=settings.reward)
+        with _seeded(stream(seed, "weights")):
+            self.model = self._make_model()
+        self.model.set_logger(Logger(None, []))  # the default one makes a folder at each call of `learn`
+
+    def update(self) -> None:
+        generator, steps = stream(self.seed, "training", self.done), self.env.num_envs * self.suite.world.horizon
+        self.env.seed(int(generator.integers(2**31)))
+        try:
+            with _seeded(generator):
+                self.model.learn(steps, log_interval=None)
+        except (ValueError, torch.linalg.LinAlgError) as error:  # how torch's distributions and SOAP meet a NaN
+            if isinstance(error, StlGymError):
+                raise
+            raise JobError(f"The loss is not a number at update {self.done + 1}. Try a lower learning_rate.") from error
+        self.done += 1
+        self.steps += steps
+
+    def agent(self) -> Sb3Agent:
+        return Sb3Agent(self.suite, self.encoding, self.settings, module_arrays(self.model.policy))
+
+    def snapshot(self) -> dict[str, np.ndarray]:
+        arrays = {"counts": np.array([self.done, self.steps]), **group(module_arrays(self.model.policy), "policy")}
+        for name, optimizer in self._optimizers().items():
+            arrays |= group(optimizer_arrays(optimizer), name)
+        if isinstance(self.settings, SacSettings):
+            arrays["log_temperature"] = self.model.log_ent_coef.numpy(force=True).copy()
+        return arrays
+
+    def restore(self, snapshot: dict[str, np.ndarray]) -> None:
+        self.done, self.steps = snapshot["counts"].tolist()
+        load_module_arrays(self.model.policy, ungroup(snapshot, "policy"))
+        for name, optimizer in self._optimizers().items():
+            load_optimizer_arrays(optimizer, ungroup(snapshot, name))
+        if isinstance(self.settings, SacSettings):
+            self.model.log_ent_coef.data.copy_(torch.tensor(snapshot["log_temperature"]))
+
+    def _optimizers(self) -> dict[str, torch.optim.Optimizer]:
+        model = self.model
+        if isinstance(self.settings, SacSettings):
+            return {"actor": model.actor.optimizer, "critic": model.critic.optimizer, "heat": model.ent_coef_optimizer}
+        return {"optimizer": model.policy.optimizer}
+
+    def _learning_rate(self, _: float) -> float:
+        """The library's own measure of progress starts again at each call of `learn`."""
+        return self.settings.learning_rate * (1 - self.settings.decay * self.done / self.updates)
+
+    def _make_model(self) -> Any:
+        settings, horizon = self.settings, self.suite.world.horizon
+        policy_class, policy_keywords = describe_policy(self.suite, self.encoding, settings)
+        keywords: dict[str, Any] = {
+            "policy": policy_class,
+            "policy_kwargs": policy_keywords,
+            "env": self.env,
+            "learning_rate": self._learning_rate,
+            "batch_size": settings.batch,
+            "gamma": settings.gamma,
+            "device": "cpu",
+        }
+        if isinstance(settings, SacSettings):
+            return SAC(
+                **keywords,
+                buffer_size=max(settings.replay, settings.envs * horizon),
+                learning_starts=0,  # the untrained actor is random enough
+                train_freq=horizon,
+                gradient_steps=settings.gradient_steps,
+                tau=settings.tau,
+                ent_coef=f"auto_{settings.initial_temperature}",
+                replay_buffer_kwargs={"handle_timeout_termination": False},  # no episode is cut short
+            )
+        assert isinstance(settings, PpoSettings)
+        keywords |= {
+            "n_steps": horizon,
+            "batch_size": min(settings.batch, settings.envs * horizon),
+            "n_epochs": settings.epochs,
+            "gae_lambda": settings.gae_lambda,
+            "clip_range": settings.clip_range,
+            "ent_coef": settings.entropy,
+            "vf_coef": settings.value_weight,
+        }
+        if not isinstance(settings, RecurrentPpoSettings):
+            return PPO(**keywords)
+        model = RecurrentPPO(**keywords)
+        model.rollout_buffer.__class__ = GatheringBuffer  # RecurrentPPO has no keyword for its buffer's class
+        return model
+
+
+@contextmanager
+def _seeded(generator: np.random.Generator) -> Iterator[None]:
+    """Seed the global generators, which the library draws from, and give the caller's state back afterwards."""
+    seed, numpy_state = int(generator.integers(2**31)), np.random.get_state()
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        np.random.seed(seed)
+        try:
+            yield
+        finally:
+            np.random.set_state(numpy_state)
