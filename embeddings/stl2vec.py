@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from stl_gym.embeddings.contexts import closest_groups, context_counts
 from stl_gym.embeddings.encoding import Encoding
@@ -53,8 +54,14 @@ def embed(
     **changes: Any,
 ) -> Encoding:
     """Train STL2vec for a suite. ``changes`` set fields of `Stl2vecSettings`."""
-    began, settings, suite = (time.perf_counter(), changed(Stl2vecSettings(), changes), Suite.load(specs, world))
+    settings, suite = changed(Stl2vecSettings(), changes), Suite.load(specs, world)
     suite.check_drivable()
+    with threadpool_limits(1, "blas"):  # so that the vectors do not depend on the number of cores
+        return _embed(suite, settings, seed, progress)
+
+
+def _embed(suite: Suite, settings: Stl2vecSettings, seed: int, progress: Progress) -> Encoding:
+    began = time.perf_counter()
     generator, by_paper = stream(seed, "embedding"), settings.rule == "paper"
     sample = np.arange(len(suite))
     if len(suite) > _MOST_CONTEXTS and not by_paper:

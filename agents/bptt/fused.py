@@ -80,12 +80,12 @@ class FusedLearner:
         self.matrices = [policy.weights[name] for name in policy.architecture.matrices]
         self.local = threading.local()
 
-    def backpropagate(self, index: np.ndarray, starts: np.ndarray, beta: float, weights: np.ndarray) -> np.ndarray:
+    def backpropagate(self, index: np.ndarray, starts: np.ndarray, beta: float, weights: torch.Tensor) -> torch.Tensor:
         chunks, drive = _Chunks(len(self.weights), len(index)), self.policy.drive(self.vectors[index])
         for view, matrix in zip(self._views(self.weights), self.matrices, strict=True):
             view[...] = matrix.detach().numpy()[..., : view.shape[2]]
         drives = chunks.cut(drive.detach().numpy().reshape(len(index), -1))
-        index, starts, weights = chunks.cut(index), chunks.cut(starts), chunks.cut(-weights, filler=0)
+        index, starts, by_scores = chunks.cut(index), chunks.cut(starts), chunks.cut(-weights.numpy(), filler=0)
         columns = dict(zip(self.suite.signals, starts.transpose(2, 0, 1), strict=True))
         first_features = np.stack(evaluate(self.features, columns), axis=1)
         scores, by_drive = np.empty(index.shape), np.empty_like(drives)
@@ -99,7 +99,8 @@ class FusedLearner:
                 values = np.zeros((2 * tape.rows + len(tape.outputs)) * lanes)
                 inputs = drives[chunk].T.copy(), first_features[chunk]
                 lstm_kernels.forward(tape.code, tape.outputs, *network, *inputs, states, history, values)
-                scores[chunk], by_states = self.suite.gradient(states, index[chunk], beta, weights[chunk])
+                scores[chunk] = self.suite.robustness(states, index[chunk])
+                by_states = self.suite.gradient(states, index[chunk], beta, by_scores[chunk])[1]
                 by_rows = _aligned_zeros(layout[0, 0], lanes)
                 scratch = _aligned_zeros(self.record_rows + layout[:, 2].max(), lanes)
                 gradients = by_states, by_weights[chunk], by_rows
@@ -114,7 +115,7 @@ class FusedLearner:
                 matrix.grad = torch.from_numpy(np.ascontiguousarray(gradient))
             else:
                 matrix.grad.numpy()[..., : gradient.shape[2]] += gradient
-        return chunks.join(scores).ravel()
+        return torch.from_numpy(chunks.join(scores).ravel())
 
     def _views(self, flat: np.ndarray) -> list[np.ndarray]:
         """Each matrix among padded weights of shape ``(members, weights)``."""

@@ -26,7 +26,7 @@ def rollout(policy: torch.nn.Module, starts: Any, vectors: Any, world: WorldLike
     Returns the states, (batch, horizon + 1, states), with gradients by the policy's parameters.
     """
     world, like = World.load(world), next(policy.parameters(), torch.empty(0))
-    starts, vectors = (torch.as_tensor(array).to(like) for array in (starts, vectors))
+    starts, vectors = ((array if torch.is_tensor(array) else torch.tensor(np.array(array))).to(like) for array in (starts, vectors))
     if starts.ndim != 2 or starts.shape[1] != len(world.start) or vectors.shape[:-1] != starts.shape[:1]:
         raise StlGymError(
             f"Expected starts of shape (batch, {len(world.start)}) and vectors of shape (batch, size), "
@@ -70,9 +70,9 @@ class TorchLearner:
         self.policy, self.suite = policy, suite
         self.vectors = torch.tensor(vectors).to(next(policy.parameters()))
 
-    def backpropagate(self, index: np.ndarray, starts: np.ndarray, beta: float, weights: np.ndarray) -> np.ndarray:
-        """Return each rollout's smooth robustness, and add minus its weighted sum's gradient to the policy's."""
+    def backpropagate(self, index: np.ndarray, starts: np.ndarray, beta: float, weights: torch.Tensor) -> torch.Tensor:
+        """Return each rollout's exact robustness, and backpropagate minus the weighted sum of the smooth one."""
         states = rollout(self.policy, starts, self.vectors[index], self.suite.world)
         scores = self.suite.robustness(states, index, beta)
-        scores.backward(-torch.from_numpy(weights).to(scores))
-        return scores.numpy(force=True)
+        scores.backward(-weights.to(scores))
+        return self.suite.robustness(states.detach(), index)

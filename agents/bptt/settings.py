@@ -8,7 +8,7 @@ from stl_gym.settings import Settings
 
 @dataclass(frozen=True)
 class BpttSettings(Settings):
-    updates: int = 1500
+    updates: int = 1000
     batch: int = 0  # specifications an update, the remainder joining an epoch's last batch; 0 takes all
     starts: int = 0  # rollouts a specification; 0 takes 1, or enough to give a small suite 256 an update
     shared_starts: bool = False  # give every specification of a batch the same starts, as the paper does
@@ -24,15 +24,16 @@ class BpttSettings(Settings):
 
     optimizer: Literal["soap", "adam"] = "soap"
     learning_rate: float = 0.05
-    warmup: float = 0.1  # the share of the updates over which the learning rate rises
+    warmup: float = 0.2  # the share of the updates over which the learning rate rises
     decay: bool = True  # let the learning rate fall linearly to 0
     momentum: float = 0.85
     second_momentum: float = 0.97
-    beta_start: float = 3.0  # the smoothing sharpens geometrically from here
-    beta_end: float = 150.0
+    beta_start: float = 2.0  # the smoothing sharpens geometrically from here
+    beta_end: float = 100.0
+    emphasis: float = 10.0  # the most weight that a lagging specification gets; 1 weighs all alike
     device: Literal["cpu", "cuda"] = "cpu"
 
-    validations: int = 15  # how often the agent is scored on validation starts, for the log and the checkpoint
+    validations: int = 10  # how often the agent is scored on validation starts, for the log and the checkpoint
     validation_starts: int = 2
 
     zero_allowed = frozenset({"batch", "starts", "table", "warmup", "momentum"})

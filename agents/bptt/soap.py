@@ -9,7 +9,7 @@ import torch
 class Soap(torch.optim.Optimizer):
     """The last two axes of a parameter are its matrix, and any before them are independent matrices.
 
-    An axis longer than ``widest`` is not rotated, so ``widest=0`` is plain Adam.
+    An axis longer than ``widest`` is not rotated, since that would cost too much.
     """
 
     def __init__(

@@ -28,7 +28,7 @@ from stl_gym.world.suite import Suite
 def _batch_shape(suite: Suite, settings: BpttSettings) -> tuple[int, int]:
     """The specifications an update, and the starts for each."""
     batch = min(settings.batch or len(suite), len(suite))
-    return batch, settings.starts or (8 if settings.separate else max(256 // batch, 1))
+    return batch, settings.starts or (4 if settings.separate else max(256 // batch, 1))
 
 
 def check_settings(suite: Suite, encoding: str, settings: BpttSettings, policy: object) -> None:
@@ -56,6 +56,7 @@ class BpttTrainer:
     ) -> None:
         self.suite, self.encoding, self.settings, self.seed = suite, encoding, settings, seed
         self.updates, self.done, self.steps = settings.updates, 0, 0
+        self.recent = torch.zeros(len(suite), device=settings.device)  # each specification's exact robustness of late
         self.batch, self.starts = _batch_shape(suite, settings)
         self.policy = (self._built_in_policy() if policy is None else policy).to(settings.device).train()
         vectors = encoding.encode(suite)
@@ -65,26 +66,31 @@ class BpttTrainer:
         else:
             self.learner = TorchLearner(self.policy, suite, vectors)
         self.own_threads = isinstance(self.learner, FusedLearner)
-        rotated = {} if settings.optimizer == "soap" else {"widest": 0}
-        momenta = settings.momentum, settings.second_momentum
-        self.optimizer = Soap(self.policy.parameters(), settings.learning_rate, *momenta, **rotated)
+        parameters, momenta = self.policy.parameters(), (settings.momentum, settings.second_momentum)
+        self.optimizer: torch.optim.Optimizer
+        if settings.optimizer == "soap":
+            self.optimizer = Soap(parameters, settings.learning_rate, *momenta)
+        else:
+            self.optimizer = torch.optim.Adam(parameters, settings.learning_rate, momenta, eps=1e-9, fused=True)
 
     def update(self) -> None:
         settings, share = self.settings, self.done / self.updates
         generator, chosen = stream(self.seed, "training", 0, self.done), self._specifications()
         starts = self.suite.world.sample_starts(generator, 1 if settings.shared_starts else len(chosen), self.starts)
-        starts = np.broadcast_to(starts, (len(chosen), *starts.shape[1:])).reshape(-1, starts.shape[2])
+        starts = np.resize(starts, (len(chosen) * self.starts, starts.shape[2]))
         index = np.repeat(chosen, self.starts)
         beta = settings.beta_start * (settings.beta_end / settings.beta_start) ** share
         rising = min((self.done + 1) / max(settings.warmup * self.updates, 1), 1)
         self.optimizer.param_groups[0]["lr"] = settings.learning_rate * rising * (1 - share * settings.decay)
 
         self.optimizer.zero_grad()
+        rows = slice(None) if self.batch == len(self.suite) else torch.tensor(chosen)
         try:
-            self.learner.backpropagate(index, starts, beta, np.full(len(index), 1 / len(index)))
+            scores = self.learner.backpropagate(index, starts, beta, self._weights(rows))
             self.optimizer.step()
         except (NotFiniteError, torch.linalg.LinAlgError) as error:
             raise JobError(f"The loss is not a number at update {self.done + 1}. {error}") from None
+        self.recent[rows] += 0.05 * (scores.view(len(chosen), -1).mean(dim=1) - self.recent[rows])
         self.done += 1
         self.steps += len(index) * self.suite.world.horizon
 
@@ -97,13 +103,20 @@ class BpttTrainer:
         )
 
     def snapshot(self) -> dict[str, np.ndarray]:
-        arrays = {"counts": np.array([self.done, self.steps]), **group(module_arrays(self.policy), "policy")}
-        return arrays | group(optimizer_arrays(self.optimizer), "optimizer")
+        arrays = {"counts": np.array([self.done, self.steps]), "recent": self.recent.numpy(force=True).copy()}
+        return arrays | group(module_arrays(self.policy), "policy") | group(optimizer_arrays(self.optimizer), "optimizer")
 
     def restore(self, snapshot: dict[str, np.ndarray]) -> None:
         self.done, self.steps = snapshot["counts"].tolist()
+        self.recent.copy_(torch.tensor(snapshot["recent"]))
         load_module_arrays(self.policy, ungroup(snapshot, "policy"))
         load_optimizer_arrays(self.optimizer, ungroup(snapshot, "optimizer"))
+
+    def _weights(self, rows: slice | torch.Tensor) -> torch.Tensor:
+        """Specifications that lag behind the best by more than is usual weigh more, up to ``emphasis`` times."""
+        gaps = (self.recent.sort().values[len(self.recent) * 95 // 100] - self.recent).clamp(min=0)
+        weights = (gaps[rows] / (gaps.mean() + 1e-9)).clamp(1, max(self.settings.emphasis, 1))
+        return (weights / (weights.sum() * self.starts))[:, None].expand(-1, self.starts).flatten()
 
     def _specifications(self) -> np.ndarray:
         count, batch = len(self.suite), self.batch
