@@ -9,6 +9,7 @@ from stl_gym.agents.base import TrainedAgent
 from stl_gym.agents.network import NUMPY, Architecture
 from stl_gym.embeddings.encoding import Encoding
 from stl_gym.errors import StlGymError
+from stl_gym.logic.seating import seat_by_owner
 from stl_gym.world.suite import Suite
 
 
@@ -43,7 +44,7 @@ class NetworkAgent(TrainedAgent):
         if architecture.members == 1:
             rows, places = np.s_[None], np.s_[0]
         else:
-            members, rows, places = _seat_by_member(observations[:, split:].argmax(axis=1))
+            members, rows, places = seat_by_owner(observations[:, split:].argmax(axis=1))
             weights = {name: matrix[members] for name, matrix in weights.items()}
         inputs = inputs[rows]
         drive = architecture.drive(weights, inputs[..., split:])
@@ -59,13 +60,3 @@ class NetworkAgent(TrainedAgent):
     ) -> "NetworkAgent":
         weights = {name: array for name, array in arrays.items() if name != "scaling"}
         return cls(suite, encoding, Architecture(**description), weights, arrays["scaling"])
-
-
-def _seat_by_member(owners: np.ndarray) -> tuple[np.ndarray, Any, Any]:
-    """The members in use, a table (members, seats) of the rows that they serve, and each row's place in it."""
-    members, tables, counts = np.unique(owners, return_inverse=True, return_counts=True)
-    seats = np.empty(len(owners), int)
-    seats[np.argsort(tables, kind="stable")] = np.arange(len(owners)) - np.repeat(counts.cumsum() - counts, counts)
-    rows = np.zeros((len(members), counts.max()), int)
-    rows[tables, seats] = np.arange(len(owners))
-    return members, rows, (tables, seats)

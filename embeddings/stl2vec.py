@@ -87,7 +87,7 @@ def _embed(suite: Suite, settings: Stl2vecSettings, seed: int, progress: Progres
         Placement(contexts, outputs, mean, transform),
         {"seed": seed, "settings": asdict(settings)},
     )
-    encoding.seconds.update(data=prepared - began, skipgram=time.perf_counter() - prepared)
+    encoding.seconds.update(planning=prepared - began, embedding=time.perf_counter() - prepared)
     return encoding
 
 

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from stl_gym.planning.planner import plan
     from stl_gym.workflows.comparison import compare
     from stl_gym.workflows.running import run
+    from stl_gym.workflows.study.reproduction import reproduce
     from stl_gym.workflows.training import train
     from stl_gym.world.dynamics import Dynamics
     from stl_gym.world.regions import Box, Disc, Polygon
@@ -48,6 +49,7 @@ __all__ = [
     "parse",
     "plan",
     "plot",
+    "reproduce",
     "rollout",
     "run",
     "save_gif",
@@ -76,6 +78,7 @@ __getattr__ = lazy_exports(
         "compare": "workflows.comparison",
         "run": "workflows.running",
         "train": "workflows.training",
+        "reproduce": "workflows.study.reproduction",
     },
 )
 

@@ -69,7 +69,7 @@ class _Chunks:
 
 
 class FusedLearner:
-    """Does what `TorchLearner` does, for a `Policy` with memory on the CPU."""
+    """A `Learner` for a `Policy` with memory on the CPU."""
 
     def __init__(self, policy: Policy, suite: Suite, vectors: np.ndarray) -> None:
         self.policy, self.suite, self.vectors = policy, suite, torch.tensor(vectors)

@@ -10,8 +10,9 @@ import torch
 from stl_gym.agents.bptt.policy import Policy
 from stl_gym.errors import StlGymError
 from stl_gym.logic.expression import evaluate
-from stl_gym.logic.torch_backend import FUNCTIONS
-from stl_gym.world.suite import Suite, WorldLike
+from stl_gym.logic.tensor_engine import FUNCTIONS
+from stl_gym.world.suite import WorldLike
+from stl_gym.world.tensor_motion import Columns, drive
 from stl_gym.world.world import World
 
 Step = Callable[[torch.Tensor, Any], tuple[torch.Tensor, Any]]
@@ -26,17 +27,25 @@ def rollout(policy: torch.nn.Module, starts: Any, vectors: Any, world: WorldLike
     Returns the states, (batch, horizon + 1, states), with gradients by the policy's parameters.
     """
     world, like = World.load(world), next(policy.parameters(), torch.empty(0))
-    starts, vectors = ((array if torch.is_tensor(array) else torch.tensor(np.array(array))).to(like) for array in (starts, vectors))
+    starts, vectors = ((x if torch.is_tensor(x) else torch.tensor(np.array(x))).to(like) for x in (starts, vectors))
     if starts.ndim != 2 or starts.shape[1] != len(world.start) or vectors.shape[:-1] != starts.shape[:1]:
         raise StlGymError(
             f"Expected starts of shape (batch, {len(world.start)}) and vectors of shape (batch, size), "
             f"not {tuple(starts.shape)} and {tuple(vectors.shape)}."
         )
-    if type(policy) is not Policy:
-        act = stepper(policy)
-        return closed_loop(lambda features, state: act(torch.cat([features, vectors], dim=1), state), starts, world)
-    drive = policy.drive(vectors)
-    return closed_loop(lambda features, state: policy.step(features, drive, state), starts, world)
+    step, shown, memory = _on_features(policy, vectors), world.features(), None
+    wanted = len(starts), len(world.controls)
+
+    def act(t: int, state: Columns) -> torch.Tensor:
+        nonlocal memory
+        clock = torch.full_like(state["x"], t / world.horizon)
+        actions, memory = step(torch.stack([*evaluate(shown, state, FUNCTIONS), clock], dim=1), memory)
+        if getattr(actions, "shape", None) != wanted:
+            found = tuple(actions.shape) if isinstance(actions, torch.Tensor) else type(actions).__name__
+            raise StlGymError(f"The policy must return actions of shape {wanted}, not {found}.")
+        return actions.clamp(-1, 1)
+
+    return drive(world, starts, act)
 
 
 def stepper(policy: torch.nn.Module) -> Step:
@@ -46,33 +55,10 @@ def stepper(policy: torch.nn.Module) -> Step:
     return lambda observation, state: (policy(observation), state)
 
 
-def closed_loop(step: Step, starts: torch.Tensor, world: World) -> torch.Tensor:
-    """Run a function of the state's features with the clock, in plain torch operations, on any device."""
-    columns, memory = list(starts.unbind(1)), None
-    states, shown, wanted = [starts], world.features(), (len(starts), len(world.controls))
-    for t in range(world.horizon):
-        features = evaluate(shown, dict(zip(world.dynamics.states, columns, strict=True)), FUNCTIONS)
-        clock = torch.full_like(columns[0], t / world.horizon)
-        actions, memory = step(torch.stack([*features, clock], dim=1), memory)
-        if getattr(actions, "shape", None) != wanted:
-            found = tuple(actions.shape) if isinstance(actions, torch.Tensor) else type(actions).__name__
-            raise StlGymError(f"The policy must return actions of shape {wanted}, not {found}.")
-        inputs = dict(zip(world.inputs, [*columns, *actions.clamp(-1, 1).unbind(1)], strict=True))
-        columns = evaluate(world.transition, inputs, FUNCTIONS)
-        states.append(torch.stack(columns, dim=1))
-    return torch.stack(states, dim=1)
-
-
-class TorchLearner:
-    """Rollouts of any policy on a suite's formulas, and their gradient, by torch's autograd."""
-
-    def __init__(self, policy: torch.nn.Module, suite: Suite, vectors: np.ndarray) -> None:
-        self.policy, self.suite = policy, suite
-        self.vectors = torch.tensor(vectors).to(next(policy.parameters()))
-
-    def backpropagate(self, index: np.ndarray, starts: np.ndarray, beta: float, weights: torch.Tensor) -> torch.Tensor:
-        """Return each rollout's exact robustness, and backpropagate minus the weighted sum of the smooth one."""
-        states = rollout(self.policy, starts, self.vectors[index], self.suite.world)
-        scores = self.suite.robustness(states, index, beta)
-        scores.backward(-weights.to(scores))
-        return self.suite.robustness(states.detach(), index)
+def _on_features(policy: torch.nn.Module, vectors: torch.Tensor) -> Step:
+    """The policy as a function of the part of the observation that changes."""
+    if type(policy) is Policy:
+        constant = policy.drive(vectors)
+        return lambda features, state: policy.step(features, constant, state)
+    step = stepper(policy)
+    return lambda features, state: step(torch.cat([features, vectors], dim=1), state)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from stl_gym.compiled.devices import Device
 from stl_gym.settings import Settings
 
 
@@ -31,7 +32,7 @@ class BpttSettings(Settings):
     beta_start: float = 2.0  # the smoothing sharpens geometrically from here
     beta_end: float = 100.0
     emphasis: float = 10.0  # the most weight that a lagging specification gets; 1 weighs all alike
-    device: Literal["cpu", "cuda"] = "cpu"
+    device: Device = "auto"
 
     validations: int = 10  # how often the agent is scored on validation starts, for the log and the checkpoint
     validation_starts: int = 2

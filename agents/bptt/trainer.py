@@ -1,6 +1,7 @@
 """The training loop's one update: roll out, backpropagate the smooth robustness, step."""
 
 import copy
+import math
 from functools import lru_cache
 
 import numpy as np
@@ -8,14 +9,15 @@ import torch
 
 from stl_gym.agents.base import TrainedAgent, input_scaling
 from stl_gym.agents.bptt.fused import FusedLearner
+from stl_gym.agents.bptt.learners import GraphLearner, Learner, TorchLearner
 from stl_gym.agents.bptt.module_agent import ModuleAgent
 from stl_gym.agents.bptt.policy import Policy
-from stl_gym.agents.bptt.rollout import TorchLearner
 from stl_gym.agents.bptt.settings import BpttSettings
 from stl_gym.agents.bptt.soap import Soap
 from stl_gym.agents.network import Architecture
 from stl_gym.agents.network_agent import NetworkAgent
 from stl_gym.agents.torch_arrays import load_module_arrays, load_optimizer_arrays, module_arrays, optimizer_arrays
+from stl_gym.compiled.devices import choose_device
 from stl_gym.embeddings.encoding import Encoding
 from stl_gym.errors import JobError, StlGymError
 from stl_gym.limits import require_memory
@@ -24,11 +26,17 @@ from stl_gym.seeds import stream
 from stl_gym.storage import group, ungroup
 from stl_gym.world.suite import Suite
 
+_ROLLOUTS_FOR_AN_ACCELERATOR = 4096  # an update; below this, launching its many small kernels takes longer
+
 
 def _batch_shape(suite: Suite, settings: BpttSettings) -> tuple[int, int]:
     """The specifications an update, and the starts for each."""
     batch = min(settings.batch or len(suite), len(suite))
     return batch, settings.starts or (4 if settings.separate else max(256 // batch, 1))
+
+
+def _device(suite: Suite, settings: BpttSettings) -> str:
+    return choose_device(settings.device, math.prod(_batch_shape(suite, settings)) >= _ROLLOUTS_FOR_AN_ACCELERATOR)
 
 
 def check_settings(suite: Suite, encoding: str, settings: BpttSettings, policy: object) -> None:
@@ -39,11 +47,10 @@ def check_settings(suite: Suite, encoding: str, settings: BpttSettings, policy: 
         raise StlGymError("The policy must be an instance of torch.nn.Module that has parameters.")
     if max(settings.momentum, settings.second_momentum) >= 1:
         raise StlGymError("momentum and second_momentum must be below 1.")
-    if settings.device == "cuda" and not torch.cuda.is_available():
-        raise StlGymError("There is no CUDA device, or this build of torch cannot use one.")
+    device = _device(suite, settings)
     weights = (len(suite) if settings.separate else 1) * settings.layers * 8 * settings.hidden**2
     # The fused loop keeps the history of one chunk a thread; autograd keeps that of the whole batch.
-    remembered = 192 if settings.memory and policy is None else batch * starts
+    remembered = 192 if settings.memory and policy is None else batch * starts * (device == "cpu")
     history = remembered * suite.world.horizon * settings.layers * 32 * settings.hidden
     require_memory("Training with these settings", 64 * weights + history + 64 * batch * starts * settings.hidden)
 
@@ -56,15 +63,11 @@ class BpttTrainer:
     ) -> None:
         self.suite, self.encoding, self.settings, self.seed = suite, encoding, settings, seed
         self.updates, self.done, self.steps = settings.updates, 0, 0
-        self.recent = torch.zeros(len(suite), device=settings.device)  # each specification's exact robustness of late
+        device = _device(suite, settings)
+        self.recent = torch.zeros(len(suite), device=device)  # each specification's exact robustness of late
         self.batch, self.starts = _batch_shape(suite, settings)
-        self.policy = (self._built_in_policy() if policy is None else policy).to(settings.device).train()
-        vectors = encoding.encode(suite)
-        self.learner: FusedLearner | TorchLearner
-        if type(self.policy) is Policy and self.policy.architecture.memory and settings.device == "cpu":
-            self.learner = FusedLearner(self.policy, suite, vectors)
-        else:
-            self.learner = TorchLearner(self.policy, suite, vectors)
+        self.policy = (self._built_in_policy() if policy is None else policy).to(device).train()
+        self.learner = self._quickest_learner(device)
         self.own_threads = isinstance(self.learner, FusedLearner)
         parameters, momenta = self.policy.parameters(), (settings.momentum, settings.second_momentum)
         self.optimizer: torch.optim.Optimizer
@@ -90,7 +93,7 @@ class BpttTrainer:
             self.optimizer.step()
         except (NotFiniteError, torch.linalg.LinAlgError) as error:
             raise JobError(f"The loss is not a number at update {self.done + 1}. {error}") from None
-        self.recent[rows] += 0.05 * (scores.view(len(chosen), -1).mean(dim=1) - self.recent[rows])
+        self.recent[rows] += 0.05 * (scores.view(len(chosen), -1).mean(dim=1).float() - self.recent[rows])
         self.done += 1
         self.steps += len(index) * self.suite.world.horizon
 
@@ -104,13 +107,23 @@ class BpttTrainer:
 
     def snapshot(self) -> dict[str, np.ndarray]:
         arrays = {"counts": np.array([self.done, self.steps]), "recent": self.recent.numpy(force=True).copy()}
-        return arrays | group(module_arrays(self.policy), "policy") | group(optimizer_arrays(self.optimizer), "optimizer")
+        return (
+            arrays | group(module_arrays(self.policy), "policy") | group(optimizer_arrays(self.optimizer), "optimizer")
+        )
 
     def restore(self, snapshot: dict[str, np.ndarray]) -> None:
         self.done, self.steps = snapshot["counts"].tolist()
         self.recent.copy_(torch.tensor(snapshot["recent"]))
         load_module_arrays(self.policy, ungroup(snapshot, "policy"))
         load_optimizer_arrays(self.optimizer, ungroup(snapshot, "optimizer"))
+
+    def _quickest_learner(self, device: str) -> Learner:
+        policy, suite, vectors = self.policy, self.suite, self.encoding.encode(self.suite)
+        if type(policy) is Policy and device == "cpu" and policy.architecture.memory:
+            return FusedLearner(policy, suite, vectors)
+        if type(policy) is Policy and device != "cpu" and self.batch == len(suite):
+            return GraphLearner(policy, suite, vectors, np.repeat(np.arange(len(suite)), self.starts))
+        return TorchLearner(policy, suite, vectors)
 
     def _weights(self, rows: slice | torch.Tensor) -> torch.Tensor:
         """Specifications that lag behind the best by more than is usual weigh more, up to ``emphasis`` times."""

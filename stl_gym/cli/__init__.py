@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import typer
 
-from stl_gym.cli import embedding, learning, trajectories
+from stl_gym.cli import embedding, learning, study, trajectories
 from stl_gym.errors import JobError, StlGymError
 
 app = typer.Typer(
@@ -25,6 +25,7 @@ for _command in (
     trajectories.plan,
     embedding.embed,
     embedding.similar,
+    study.reproduce,
 ):
     app.command()(_command)
 

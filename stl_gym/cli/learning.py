@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from stl_gym.cli.options import AsJson, Changes, Seed, Specs, Starts, WorldName, parse_changes
+from stl_gym.cli.options import AsJson, Changes, DeviceName, Seed, Specs, Starts, WorldName, parse_changes
 
 
 def train(
@@ -19,6 +19,7 @@ def train(
         str | None, Option(metavar="E", help="stl2vec (default), one_hot, integer, random, learned, none, or a file.")
     ] = None,
     updates: Annotated[int | None, Option(help="Short for --set updates=N.")] = None,
+    device: DeviceName = None,
     changes: Changes = None,
     resume: Annotated[bool, Option("--resume", help="Continue the run in --out.")] = False,
     seed: Annotated[int | None, Option(help="Fixes every random choice.  [default: 0]")] = None,
@@ -32,7 +33,7 @@ def train(
     from stl_gym.workflows import training
 
     settings = parse_changes(changes, inspect.signature(training.train).parameters)
-    settings |= {} if updates is None else {"updates": updates}
+    settings |= {name: value for name, value in (("updates", updates), ("device", device)) if value is not None}
     embedding = {name.split(".", 1)[1]: settings.pop(name) for name in list(settings) if name.startswith("embedding.")}
     if out is None and not resume:
         out = _new_folder(algo or "bptt")

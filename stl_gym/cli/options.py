@@ -17,6 +17,9 @@ AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Gif = Annotated[Path | None, Option(metavar="F", help="Save an animation.")]
 FigureFile = Annotated[Path | None, Option(metavar="F", help="Save a picture: PNG, PDF or SVG.")]
 Start = Annotated[str | None, Option(metavar="X,Y,...", help="The start state, in place of a random one.")]
+DeviceName = Annotated[
+    str | None, Option(metavar="D", help="cpu or cuda. By default cuda if there is one and the job is large enough.")
+]
 Starts = Annotated[int, Option(help="Starts for each formula.")]
 Changes = Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="Change a setting; may be repeated.")]
 

@@ -46,6 +46,7 @@ def plan(
     solver: Annotated[str, Option(help="gradient or ipopt.")] = "gradient",
     start: options.Start = None,
     starts: options.Starts = 1,
+    device: options.DeviceName = None,
     changes: options.Changes = None,
     gif: options.Gif = None,
     figure: options.FigureFile = None,
@@ -63,6 +64,7 @@ def plan(
         raise StlGymError("--gif draws one formula. For a suite, use --figure.")
     suite = Suite.load(specs if formula is None else [formula], world)  # type: ignore[arg-type]
     settings = options.parse_changes(changes, inspect.signature(plan_suite).parameters)
+    settings |= {"device": device} if device else {}
     with output.working() as progress:
         origin = options.parse_start(start)
         plans = plan_suite(suite, solver=solver, start=origin, starts=starts, seed=seed, progress=progress, **settings)

@@ -127,7 +127,7 @@ class Engine:
         index = None if index is None else np.asarray(index)
         batch = self.check_shapes(traces.shape, None if index is None else index.shape)
         size, length, sharpness = math.prod(batch), traces.shape[-2], check_beta(beta)
-        programs, order = self._assign(index, batch, size)
+        programs, order = self.assign(index, batch, size)
         if length < self._longest_need:
             self.check_length(length, None if index is None else programs)
         tape = self._tape(length, index is not None, beta is not None)
@@ -156,7 +156,7 @@ class Engine:
         gradient = gradient.reshape(traces.shape) if with_gradient else gradient
         return scores.reshape(shape)[()], verdicts.reshape(shape)[()], gradient
 
-    def _assign(self, index: np.ndarray | None, batch: tuple[int, ...], size: int) -> tuple[np.ndarray, np.ndarray]:
+    def assign(self, index: np.ndarray | None, batch: tuple[int, ...], size: int) -> tuple[np.ndarray, np.ndarray]:
         """Each trace's program, and the traces in the order of their programs."""
         if index is None:
             return np.zeros(size, np.int64), np.arange(size)

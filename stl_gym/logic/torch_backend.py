@@ -1,25 +1,18 @@
-"""Robustness of torch tensors."""
+"""Robustness of torch tensors: by the compiled engine, or for large batches on an accelerator by the tensor engine."""
 
+import math
 from typing import Any
 
+import numpy as np
 import torch
 from torch.autograd.function import once_differentiable
 
-from stl_gym.logic.engine import Engine
+from stl_gym.logic.engine import Engine, check_beta
+from stl_gym.logic.tensor_engine import own_scorer, tensor_program
 
-
-def _root(x: torch.Tensor) -> torch.Tensor:
-    """The square root, with a gradient of 0 at 0, so that a disc's centre has a finite one."""
-    return torch.where(x == 0, 0, torch.where(x == 0, 1, x).sqrt())
-
-
-# What `expression.evaluate` needs. Unlike `torch.minimum`, `clamp` also takes a plain number.
-FUNCTIONS: dict[str, Any] = {
-    **{name: getattr(torch, name) for name in ("abs", "sin", "cos", "tan")},
-    "sqrt": _root,
-    "min": lambda x, y: y.clamp(max=x) if isinstance(x, float) else x.clamp(max=y),
-    "max": lambda x, y: y.clamp(min=x) if isinstance(x, float) else x.clamp(min=y),
-}
+# Past these the tensor engine's tables or its padding cost more than a trip to the CPU.
+_LONGEST_UNROLLED_TRACE, _MOST_PADDING = 256, 4
+_FEWEST_TRACES = 1024  # and below this its many small operations do
 
 
 class _CompiledRobustness(torch.autograd.Function):
@@ -53,4 +46,27 @@ def tensor_robustness(engine: Engine, states: torch.Tensor, index: Any, beta: fl
     if not states.is_floating_point():
         states = states.to(torch.get_default_dtype())
     index = index.numpy(force=True) if isinstance(index, torch.Tensor) else index
-    return _CompiledRobustness.apply(states, engine, index, beta)
+    scores = None if states.is_cpu else on_device(engine, states, index, beta)
+    return _CompiledRobustness.apply(states, engine, index, beta) if scores is None else scores
+
+
+def on_device(engine: Engine, states: torch.Tensor, index: Any, beta: float | None) -> torch.Tensor | None:
+    """The tensor engine's result; or None if the compiled engine would be quicker, or has an error to word."""
+    index = None if index is None else np.asarray(index)
+    batch = engine.check_shapes(tuple(states.shape), None if index is None else index.shape)
+    check_beta(beta)
+    length, size = states.shape[-2], math.prod(batch)
+    if size < _FEWEST_TRACES or not engine.samples_needed.max() <= length <= _LONGEST_UNROLLED_TRACE:
+        return None
+    traces = states.reshape(size, length, -1).to(torch.promote_types(states.dtype, torch.float32))
+    if index is None:
+        scores, finite = tensor_program(engine, length, None, traces)(traces[None], beta)
+        scores = scores.T.reshape(*batch, -1)
+    else:
+        owners = engine.assign(index, batch, size)[0]
+        counts = np.bincount(owners)
+        if np.count_nonzero(counts) * counts.max() > _MOST_PADDING * size:
+            return None
+        scores, finite = own_scorer(engine, length, owners, traces)(traces, beta)
+        scores = scores.reshape(batch)
+    return scores.to(states.dtype) if finite else None

@@ -1,15 +1,21 @@
 """Gradient ascent on smooth robustness, for all problems and several guesses at once."""
 
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 
+from stl_gym.compiled.devices import Device, choose_device
 from stl_gym.planning.adam import Adam
 from stl_gym.planning.problems import Problems, Solution
+from stl_gym.planning.slopes import CompiledSlope, TensorSlope
 from stl_gym.progress import Progress
 from stl_gym.settings import Settings
 
-_STEPS_A_BATCH = 400_000  # trajectories times horizon; bounds the memory
+# Sizes are in steps: trajectories times horizon.
+_STEPS_A_BATCH = {"cpu": 400_000, "cuda": 4_000_000}  # bounds the memory
+_STEPS_FOR_AN_ACCELERATOR = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -22,6 +28,7 @@ class GradientSolver(Settings):
     beta_start: float = 2.0
     beta_end: float = 100.0
     retries: int = 2  # further rounds for unsatisfied problems, each with four times the guesses
+    device: Device = "auto"
 
     zero_allowed = frozenset({"guesses", "iterations", "retries"})
 
@@ -32,23 +39,27 @@ class GradientSolver(Settings):
         actions, best = problems.guesses(generator), np.full(len(problems), -np.inf)
         pending = np.arange(len(problems))
         for _ in range(1 + self.retries):
-            batch = max(_STEPS_A_BATCH // (guesses * problems.suite.world.horizon), 1)
+            steps = guesses * problems.suite.world.horizon
+            device = choose_device(self.device, len(pending) * steps >= _STEPS_FOR_AN_ACCELERATOR)
+            make_slope = CompiledSlope if device == "cpu" else partial(TensorSlope, device=device)
+            batch = max(_STEPS_A_BATCH[device] // steps, 1)
             for first in range(0, len(pending), batch):
                 progress("Planning", len(problems) - len(pending) + first, len(problems))
                 rows = pending[first : first + batch]
-                found, scores = self._search(problems[rows], guesses, iterations, generator)
+                found, scores = self.search(problems[rows], guesses, iterations, generator, make_slope)
                 better = scores > best[rows]
                 actions[rows[better]], best[rows[better]] = found[better], scores[better]
             pending, guesses = np.flatnonzero(best <= 0), 4 * guesses
         progress("Planning", len(problems), len(problems))
         return Solution(actions, ["finished"] * len(problems))
 
-    def _search(
-        self, problems: Problems, guesses: int, iterations: int, generator: np.random.Generator
+    def search(
+        self, problems: Problems, guesses: int, iterations: int, generator: np.random.Generator, make_slope: Any
     ) -> tuple[np.ndarray, np.ndarray]:
-        suite, world = problems.suite, problems.suite.world
+        """The best actions for each problem, with their exact robustness."""
         tries = problems[np.repeat(np.arange(len(problems)), guesses)]
-        actions = tries.guesses(generator)
+        slope = make_slope(tries)
+        actions = slope.send(tries.guesses(generator))
         adam = Adam(actions, momentum=0.7, memory=0.95)
 
         def leaders(scores: np.ndarray, count: int) -> np.ndarray:
@@ -56,15 +67,14 @@ class GradientSolver(Settings):
             ranks = np.argsort(-by_problem, axis=1, kind="stable")[:, :count]
             return (ranks + by_problem.shape[1] * np.arange(len(problems))[:, None]).ravel()
 
-        for iteration, beta in enumerate(np.geomspace(self.beta_start, self.beta_end, iterations)):
+        for iteration, beta in enumerate(np.geomspace(self.beta_start, self.beta_end, iterations).tolist()):
             if iteration == iterations // 2:
-                kept = leaders(tries.robustness(actions), max(guesses // 8, 1))
-                tries, actions = tries[kept], actions[kept]
+                kept = leaders(tries.robustness(slope.fetch(actions)), max(guesses // 8, 1))
+                tries, actions, slope = tries[kept], actions[kept], make_slope(tries[kept])
                 adam.keep(kept)
-            states = world.simulate(tries.starts, actions)
-            gradient = world.pull_back(states, actions, suite.gradient(states, tries.index, beta)[1])
-            actions += self.learning_rate * (1 - iteration / iterations) ** 3 * adam.direction(gradient)
-            np.clip(actions, -1, 1, out=actions)
+            rate = self.learning_rate * (1 - iteration / iterations) ** 3
+            actions = (actions + rate * adam.direction(slope(actions, beta))).clip(-1, 1)
+        actions = slope.fetch(actions)
         scores = tries.robustness(actions)
         winners = leaders(scores, 1)
         return actions[winners], scores[winners]

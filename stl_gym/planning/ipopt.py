@@ -10,7 +10,8 @@ import numpy as np
 from stl_gym.errors import import_extra
 from stl_gym.logic import lowering
 from stl_gym.logic.expression import OPERATORS, evaluate
-from stl_gym.logic.lowering import MAX, MIN, Graph
+from stl_gym.logic.lowering import Graph
+from stl_gym.logic.unrolling import Unrolled
 from stl_gym.planning.problems import Problems, Solution
 from stl_gym.progress import Progress
 from stl_gym.settings import Settings
@@ -88,44 +89,19 @@ def _functions() -> dict[str, Any]:
 
 def smooth_robustness(graph: Graph, root: int, states: list[list[Any]], beta: Any) -> Any:
     """A root's smooth robustness as a CasADi expression of ``states[step][column]``."""
-    casadi = _casadi()
-    values: dict[tuple[int, int], Any] = {}
-
-    def extreme(sign: int, operands: list[Any]) -> Any:
-        # Infinities, from `true` and from padding, are plain floats. They are settled here, before CasADi.
-        infinite = [value for value in operands if isinstance(value, float) and math.isinf(value)]
-        finite = [value for value in operands if not (isinstance(value, float) and math.isinf(value))]
-        if sign * math.inf in infinite or not finite:
-            return sign * max(sign * value for value in infinite)
-        if len(finite) == 1:
-            return finite[0]
-        return sign * casadi.logsumexp(sign * beta * casadi.vertcat(*finite)) / beta
-
-    def at_step(primitive: lowering.Primitive, t: int) -> Any:
-        match primitive:
-            case lowering.Input(column):
-                return states[t][column]
+    casadi, unrolled = _casadi(), Unrolled(graph, [root], len(states[0]))
+    trace, values = [value for state in states for value in state], list[Any]()
+    for scalar in unrolled.scalars:
+        operands = [values[operand] for operand in scalar.operands]
+        match scalar:
+            case lowering.Input(position):
+                values.append(trace[position])
             case lowering.Constant(value):
-                return value
-            case lowering.Arithmetic(name, operands):
-                return _functions()[name](*(casadi.SX(values[operand, t]) for operand in operands))
-            case lowering.Affine() | lowering.Margin():
-                return primitive.scale * values[primitive.operands[0], t] + primitive.offset
-            case lowering.Extreme(sign, operands):
-                return extreme(sign, [values[operand, t] for operand in operands])
-            case lowering.Window(sign, first, last, (operand,)):
-                steps = range(t + first, graph.length if last is None else t + last + 1)
-                return extreme(sign, [values[operand, step] for step in steps])
-            case lowering.Until(first, last, (left, right)):
-                options, held = [], math.inf
-                for step in range(t, t + last + 1):
-                    held = held if step == t else extreme(MIN, [held, values[left, step - 1]])
-                    options += [extreme(MIN, [held, values[right, step]])] if step >= t + first else []
-                return extreme(MAX, options)
-            case lowering.Pad(value, (operand,)):
-                return values[operand, t] if t < graph.length else value
-
-    for number, (start, stop) in graph.spans([root]).items():
-        for t in range(start, stop + 1):
-            values[number, t] = at_step(graph.primitives[number], t)
-    return values[root, 0]
+                values.append(casadi.SX(value))
+            case lowering.Arithmetic(name):
+                values.append(_functions()[name](*operands))
+            case lowering.Affine(scale, offset) | lowering.Margin(scale, offset):
+                values.append(scale * operands[0] + offset)
+            case lowering.Extreme(sign):
+                values.append(sign * casadi.logsumexp(sign * beta * casadi.vertcat(*operands)) / beta)
+    return values[unrolled.results[0]]

@@ -23,10 +23,12 @@ _SECONDS_BETWEEN_CHECKPOINTS = 30.0  # validations save one too
 
 
 class Learning:
-    def __init__(self, trainer: Trainer, settings: Any, seed: int, folder: RunFolder | None, seconds: float) -> None:
+    def __init__(
+        self, trainer: Trainer, settings: Any, seed: int, folder: RunFolder | None, seconds: dict[str, float]
+    ) -> None:
         self.trainer, self.folder, self.best = trainer, folder, trainer.agent()
         self.log: list[dict[str, float]] = []
-        self.preparing_seconds, self.training_seconds = seconds, 0.0
+        self.seconds = {"planning": 0.0, "embedding": 0.0, "training": 0.0, **seconds}
         suite, count = self.best.suite, min(settings.validations, trainer.updates)
         self._starts = suite.draw_starts(stream(seed, "validation"), settings.validation_starts)
         self._validate_at = {trainer.updates * number // count for number in range(1, count + 1)}
@@ -38,17 +40,17 @@ class Learning:
         """Train to the end, and return the agent that did best on the validation starts."""
         trainer, saved_at = self.trainer, time.monotonic()
         with self._resources():
+            self._save()
             while trainer.done < trainer.updates:
                 began = time.perf_counter()
                 trainer.update()
-                self.training_seconds += time.perf_counter() - began
+                self.seconds["training"] += time.perf_counter() - began
                 if trainer.done in self._validate_at:
                     self._validate()
                 if trainer.done in self._validate_at or time.monotonic() - saved_at > _SECONDS_BETWEEN_CHECKPOINTS:
                     self._save()
                     saved_at = time.monotonic()
                 progress("Training", trainer.done, trainer.updates)
-            self._publish()
         return self.best
 
     @contextmanager
@@ -72,7 +74,7 @@ class Learning:
         result = Driver(agent.name, agent).drive(self._starts)
         if not self.log or result.mean_robustness >= max(row["mean_robustness"] for row in self.log):
             self.best = agent
-        seconds, worst = (self.preparing_seconds + self.training_seconds, float(result.robustness.mean(axis=1).min()))
+        seconds, worst = (sum(self.seconds.values()), float(result.robustness.mean(axis=1).min()))
         values = trainer.done, trainer.steps, seconds, result.mean_robustness, result.share_satisfied, worst
         self.log.append(dict(zip(LOG_COLUMNS, values, strict=True)))
         for name in LOG_COLUMNS[3:] if self._board else ():
@@ -87,9 +89,13 @@ class Learning:
         if self.folder:
             snapshot, (best, description) = self.trainer.snapshot(), self.best.to_stored()
             self._require_finite(snapshot)
-            seconds = [self.preparing_seconds, self.training_seconds]
             arrays = group(snapshot, "trainer") | group(best, "best")
-            details = {"log": self.log, "seconds": seconds, "best": description, "encoding": self.best.encoding.digest}
+            details = {
+                "log": self.log,
+                "seconds": self.seconds,
+                "best": description,
+                "encoding": self.best.encoding.digest,
+            }
             # The checkpoint alone decides how a run resumes. The other files follow from it.
             save_arrays(self.folder.checkpoint, "checkpoint", arrays, details)
             self._publish()
@@ -108,4 +114,4 @@ class Learning:
             self.trainer.restore(ungroup(arrays, "trainer"))
             stored = ungroup(arrays, "best"), details["best"], getattr(blank, "policy", None)
             self.best = blank.from_stored(blank.suite, blank.encoding, *stored)
-            self.log, (self.preparing_seconds, self.training_seconds) = details["log"], details["seconds"]
+            self.log, self.seconds = details["log"], details["seconds"]

@@ -27,7 +27,7 @@ class Run:
     evaluation: Evaluation
     log: list[dict[str, float]]  # a row for each validation
     steps: int  # environment steps used
-    seconds: dict[str, float]  # "encoding" (planning included), "training", and "total" for this call
+    seconds: dict[str, float]  # "planning", "embedding", "training", and "total" for this call
     folder: Path | None
 
     def summary(self) -> dict[str, Any]:
@@ -71,9 +71,9 @@ def train(
     check_trainable(recipe, policy)
 
     with folder.claimed(resume) if folder else nullcontext():
-        vectors, seconds = _prepare(recipe, given, folder, policy, progress)
+        vectors = _prepare(recipe, given, folder, policy, progress)
         trainer = make_trainer(recipe, vectors, policy)
-        learning = Learning(trainer, recipe.settings, recipe.seed, folder, seconds)
+        learning = Learning(trainer, recipe.settings, recipe.seed, folder, {} if given else vectors.seconds)
         try:
             agent = learning.run(progress)
         except JobError as error:
@@ -86,8 +86,7 @@ def train(
 
             save_description(folder.path / "evaluation.json", "evaluation", evaluation.summary())
             draw_run(folder.path, evaluation, learning.log)
-    times = {"encoding": learning.preparing_seconds, "training": learning.training_seconds}
-    times["total"] = time.perf_counter() - began
+    times = {**learning.seconds, "total": time.perf_counter() - began}
     return Run(agent, evaluation, learning.log, trainer.steps, times, folder.path if folder else None)
 
 
@@ -106,8 +105,8 @@ def _earlier_recipe(folder: RunFolder, policy: Any) -> Recipe | None:
 
 def _prepare(
     recipe: Recipe, given: Encoding | None, folder: RunFolder | None, policy: Any, progress: Progress
-) -> tuple[Encoding, float]:
-    """Record the run, and return its encoding with the seconds that making it took."""
+) -> Encoding:
+    """Record the run, and return its encoding."""
     if folder and not folder.record.exists():
         record = {"versions": versions(), "own_policy": policy is not None, **recipe.to_data()}
         save_description(folder.record, "run", record)
@@ -115,10 +114,8 @@ def _prepare(
         stored = load_encoding(folder.encoding)
         if given and given.digest != stored.digest:
             raise StlGymError("A resumed run keeps its settings, but these differ: encoding.")
-        return given or stored, 0.0
-    began = time.perf_counter()
+        return given or stored
     encoding = given or recipe.make_encoding(progress)
-    seconds = time.perf_counter() - began
     if folder:
         encoding.save(folder.encoding)
-    return encoding, seconds
+    return encoding

@@ -1,6 +1,6 @@
 """What the paper reports. Its robustness is on another scale than ours, so only orders and ratios compare."""
 
-SECONDS = {"data": 1452, "skipgram": 87}  # Table II
+SECONDS = {"planning": 1452, "embedding": 87}  # Table II
 
 # Table III: for each example, its four nearest specifications with their cosine similarities.
 NEIGHBOURS = {

@@ -1,0 +1,152 @@
+"""Robustness in plain tensor operations, for accelerators. Nothing here waits for the device.
+
+All unrolled scalars of one kind and one depth, across all formulas, are computed by one operation.
+"""
+
+from collections import defaultdict
+from functools import partial
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import torch
+from torch.autograd.function import once_differentiable
+
+from stl_gym.logic.engine import Engine
+from stl_gym.logic.expression import OPERATORS
+from stl_gym.logic.lowering import Affine, Arithmetic, Constant, Extreme, Input, Margin
+from stl_gym.logic.seating import seat_by_owner
+from stl_gym.logic.unrolling import Unrolled
+
+Beta = float | torch.Tensor | None
+
+_MOST_CACHED_PROGRAMS = 8
+_programs: WeakKeyDictionary[Engine, dict[Any, "TensorProgram"]] = WeakKeyDictionary()
+
+
+def _root(x: torch.Tensor) -> torch.Tensor:
+    """The square root, with a gradient of 0 at 0, so that a disc's centre has a finite one."""
+    return torch.where(x == 0, 0, torch.where(x == 0, 1, x).sqrt())
+
+
+# What `expression.evaluate` needs. Unlike `torch.minimum`, `clamp` also takes a plain number.
+FUNCTIONS: dict[str, Any] = {
+    **{name: getattr(torch, name) for name in ("abs", "sin", "cos", "tan")},
+    "sqrt": _root,
+    "min": lambda x, y: y.clamp(max=x) if isinstance(x, float) else x.clamp(max=y),
+    "max": lambda x, y: y.clamp(min=x) if isinstance(x, float) else x.clamp(min=y),
+}
+
+
+class _Group(NamedTuple):
+    kind: Any  # "affine", "margin", the name of an arithmetic operation, or the sign of an extreme
+    rows: torch.Tensor  # (scalars,)
+    operands: torch.Tensor  # (operands, scalars)
+    numbers: torch.Tensor  # (2, scalars, 1): the scales and the offsets
+
+    def apply(self, beta: Beta, x: torch.Tensor) -> torch.Tensor:
+        if self.kind in ("affine", "margin"):
+            return torch.addcmul(self.numbers[1], self.numbers[0], x[0])
+        if self.kind == "/":  # NaN, unlike infinity, cannot be hidden by a later division
+            return x[0] / x[1].masked_fill(x[1] == 0, torch.nan)
+        if isinstance(self.kind, str):
+            return (OPERATORS | FUNCTIONS)[self.kind](*x)
+        if beta is None:
+            return x.amax(dim=0) if self.kind > 0 else x.amin(dim=0)
+        return (self.kind * beta * x).logsumexp(dim=0) / (self.kind * beta)
+
+
+class TensorProgram:
+    """An engine's formulas for traces of one length, as tables on a device.
+
+    With ``own``, it scores traces of shape ``(formulas, lanes, samples, signals)``, each on the formula of its
+    first axis. Without, it scores ``(1, lanes, samples, signals)`` on all. The result is ``(formulas, lanes)``.
+    """
+
+    def __init__(self, engine: Engine, length: int, own: bool, like: torch.Tensor) -> None:
+        graph, roots = engine.lower(length)
+        members: dict[tuple[int, Any, int], list[tuple[int, list[int], tuple[float, float]]]] = defaultdict(list)
+        inputs, constants, results, depths = [], [], [], list[int]()
+        for block, program in enumerate([[root] for root in roots] if own else [roots]):
+            unrolled, base = Unrolled(graph, program, len(engine.signals)), len(depths)
+            results += [base + result for result in unrolled.results]
+            for row, scalar in enumerate(unrolled.scalars, start=base):
+                operands = [base + operand for operand in scalar.operands]
+                depths.append(1 + max((depths[operand] for operand in operands), default=0))
+                match scalar:
+                    case Input(position):
+                        inputs.append((row, block * length * len(engine.signals) + position))
+                    case Constant(value):
+                        constants.append((row, value))
+                    case Arithmetic(kind) | Extreme(kind):  # type: ignore[misc]
+                        members[depths[row], kind, len(operands)].append((row, operands, (0, 0)))
+                    case Affine(scale, offset) | Margin(scale, offset):
+                        members[depths[row], type(scalar).__name__.lower(), 1].append((row, operands, (scale, offset)))
+
+        def table(values: Any, dtype: torch.dtype = torch.long) -> torch.Tensor:
+            return torch.tensor(np.array(values), dtype=dtype, device=like.device)
+
+        self.size, self.results = len(depths), table(results)
+        self.input_rows, self.input_positions = table(inputs).view(-1, 2).T
+        self.constant_rows = table([row for row, _ in constants])
+        self.constants = table([value for _, value in constants], like.dtype)[:, None]
+        self.groups = []
+        for key in sorted(members, key=lambda key: key[0]):
+            rows, operand_lists, numbers = zip(*members[key], strict=True)
+            self.groups.append(
+                _Group(key[1], table(rows), table(operand_lists).T, table(numbers, like.dtype).T[..., None])
+            )
+
+    def __call__(self, traces: torch.Tensor, beta: Beta) -> tuple[torch.Tensor, torch.Tensor]:
+        """The scores, and whether every atom was finite."""
+        return _Run.apply(traces.flatten(2).transpose(1, 2).flatten(0, 1)[self.input_positions], self, beta)
+
+
+class _Run(torch.autograd.Function):
+    """Works in one buffer. Left to itself, autograd would copy the whole buffer for each group."""
+
+    @staticmethod
+    def forward(context: Any, inputs: torch.Tensor, program: TensorProgram, beta: Beta) -> Any:
+        values = inputs.new_empty((program.size, inputs.shape[1]))
+        values[program.input_rows], values[program.constant_rows] = inputs, program.constants
+        finite = inputs.new_ones((), dtype=torch.bool)
+        for group in program.groups:
+            values[group.rows] = result = group.apply(beta, values[group.operands])
+            finite = finite & result.isfinite().all() if group.kind == "margin" else finite
+        context.saved = values, program, beta
+        return values[program.results], finite
+
+    @staticmethod
+    @once_differentiable
+    def backward(context: Any, given: torch.Tensor, _: Any) -> Any:
+        values, program, beta = context.saved
+        gradients = torch.zeros_like(values).index_add_(0, program.results, given)
+        for group in reversed(program.groups):
+            with torch.enable_grad():
+                operands = values[group.operands].requires_grad_()
+                (by_operands,) = torch.autograd.grad(group.apply(beta, operands), operands, gradients[group.rows])
+            gradients.index_add_(0, group.operands.flatten(), by_operands.flatten(0, 1))
+        return gradients[program.input_rows], None, None
+
+
+def own_scorer(engine: Engine, length: int, index: np.ndarray, like: torch.Tensor) -> Any:
+    """A function of traces ``(len(index), length, signals)`` and β that gives `TensorProgram`'s two results."""
+    used, seats, (tables, places) = seat_by_owner(index)
+    moved = [torch.as_tensor(array).to(like.device) for array in (seats, tables, places)]
+    return partial(_score_own, tensor_program(engine, length, tuple(used.tolist()), like), *moved)
+
+
+def _score_own(program: TensorProgram, seats: Any, tables: Any, places: Any, traces: torch.Tensor, beta: Beta) -> Any:
+    scores, finite = program(traces[seats], beta)
+    return scores[tables, places], finite
+
+
+def tensor_program(engine: Engine, length: int, used: tuple[int, ...] | None, like: torch.Tensor) -> TensorProgram:
+    """The program for own traces of the formulas ``used``, or with None for the full matrix."""
+    programs, key = _programs.setdefault(engine, {}), (length, used, like.device, like.dtype)
+    if key not in programs:
+        if len(programs) >= _MOST_CACHED_PROGRAMS:
+            programs.clear()
+        part = engine if used is None else Engine([engine.formulas[i] for i in used], engine.signals, engine.regions)
+        programs[key] = TensorProgram(part, length, used is not None, like)
+    return programs[key]

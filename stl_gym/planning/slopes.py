@@ -1,0 +1,54 @@
+"""The gradient of smooth robustness by the actions, on the CPU or on an accelerator."""
+
+from typing import Any
+
+import numpy as np
+
+from stl_gym.compiled.devices import Replayed, send
+from stl_gym.planning.problems import Problems
+
+
+class CompiledSlope:
+    def __init__(self, problems: Problems) -> None:
+        self.problems = problems
+
+    def __call__(self, actions: Any, beta: float) -> Any:
+        suite, states = self.problems.suite, self.problems.suite.world.simulate(self.problems.starts, actions)
+        return suite.world.pull_back(states, actions, suite.gradient(states, self.problems.index, beta)[1])
+
+    def send(self, actions: np.ndarray) -> Any:
+        return actions
+
+    def fetch(self, actions: Any) -> np.ndarray:
+        return actions
+
+
+class TensorSlope:
+    """`CompiledSlope` for tensors on a device, which it never waits for."""
+
+    def __init__(self, problems: Problems, device: str) -> None:
+        import torch
+
+        from stl_gym.logic.tensor_engine import own_scorer
+        from stl_gym.world.tensor_motion import drive
+
+        world, self.starts = problems.suite.world, torch.tensor(problems.starts, device=device)
+        score = own_scorer(problems.suite, world.horizon + 1, problems.index, self.starts)
+
+        def slope(actions: torch.Tensor, beta: torch.Tensor) -> torch.Tensor:
+            with torch.enable_grad():
+                actions = actions.detach().requires_grad_()
+                by_step = actions.unbind(1)
+                states = drive(world, self.starts, lambda t, _: by_step[t])
+                return torch.autograd.grad(score(states, beta)[0].sum(), actions)[0]
+
+        self.slope = Replayed(slope)
+
+    def __call__(self, actions: Any, beta: float) -> Any:
+        return self.slope(actions, actions.new_full((), beta))
+
+    def send(self, actions: np.ndarray) -> Any:
+        return send(actions, self.starts)
+
+    def fetch(self, actions: Any) -> np.ndarray:
+        return actions.numpy(force=True)
