@@ -47,8 +47,8 @@ class TrainedAgent(ABC):
             shown, own = encoding.encode(suite), self.encoding.encode(suite)
             if shown.shape != own.shape or not np.allclose(shown, own, atol=1e-4):
                 raise StlGymError(
-                    f"The environment's {encoding.kind} vectors are not those that the agent {self.name} was trained on. "
-                    'Make it with gym.make("STL2D-v0", **agent.env_kwargs).'
+                    f"The environment's {encoding.kind} vectors are not those that the agent {self.name} was "
+                    'trained on. Make it with gym.make("STL2D-v0", **agent.env_kwargs).'
                 )
 
     def check_world(self, world: World) -> None:

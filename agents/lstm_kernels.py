@@ -9,6 +9,8 @@ and then the head's, [inputs, 1, actions]. So a layer's output lands where the n
 width, where it begins among the weights, and where its record begins.
 """
 
+from typing import Any
+
 import numpy as np
 
 from stl_gym.compiled.jit import Pointer, at, inline, kernel, routine
@@ -17,7 +19,12 @@ from stl_gym.compiled.matrix_kernels import multiply
 from stl_gym.logic.arithmetic_kernels import accumulate, copy, fill
 from stl_gym.world.motion_kernels import gather, run, run_backwards, scatter
 
-_HALF, _ONE = np.float32(0.5), np.float32(1)
+_HALF: Any = np.float32(0.5)
+_ONE: Any = np.float32(1)
+# Typed, since Numba would compile a routine again for each plain constant that it is called with.
+_ADJACENT: Any = np.intp(1)
+_ADD: Any = np.bool_(True)
+_SET: Any = np.bool_(False)
 _ROWS, _COLUMNS, _WIDTH, _WEIGHTS, _RECORD = range(5)
 
 
@@ -64,7 +71,7 @@ def _affine(matrix: np.ndarray, weights: np.ndarray, record: Pointer, add: bool,
     out = at(inputs, matrix[_COLUMNS] * lanes)
     fill(at(out, -lanes), _ONE, lanes)
     factors = at(weights, matrix[_WEIGHTS])
-    multiply(out, add, factors, matrix[_WIDTH], np.intp(1), inputs, matrix[_ROWS], matrix[_COLUMNS], lanes)
+    multiply(out, add, factors, matrix[_WIDTH], _ADJACENT, inputs, matrix[_ROWS], matrix[_COLUMNS], lanes)
     return out
 
 
@@ -78,14 +85,14 @@ def _affine_gradient(
     transposed: Pointer,
     lanes: int,
 ) -> None:
-    rows, columns, width, one = matrix[_ROWS], matrix[_COLUMNS], matrix[_WIDTH], np.intp(1)
+    rows, columns, width = matrix[_ROWS], matrix[_COLUMNS], matrix[_WIDTH]
     inputs, by_inputs = at(record, matrix[_RECORD] * lanes), at(by_record, matrix[_RECORD] * lanes)
     by_outputs = at(by_inputs, columns * lanes)
     for column in range(columns):  # what stays in the padding only reaches the padding's own gradient
         for lane in range(lanes):
             transposed[lane * width + column] = inputs[column * lanes + lane]
-    multiply(at(by_weights, matrix[_WEIGHTS]), np.bool_(1), by_outputs, lanes, one, transposed, rows, lanes, width)
-    multiply(by_inputs, np.bool_(0), at(weights, matrix[_WEIGHTS]), one, width, by_outputs, columns - 1, rows, lanes)
+    multiply(at(by_weights, matrix[_WEIGHTS]), _ADD, by_outputs, lanes, _ADJACENT, transposed, rows, lanes, width)
+    multiply(by_inputs, _SET, at(weights, matrix[_WEIGHTS]), _ADJACENT, width, by_outputs, columns - 1, rows, lanes)
 
 
 @inline
@@ -132,7 +139,7 @@ def forward(
             _affine(layout[layer], weights, record, layer == 0, lanes)
             _cell(gates, at(gates, 4 * size - stride) if t else own, at(gates, 5 * size), size)
 
-        actions = _affine(layout[-1], weights, record, np.bool_(0), lanes)
+        actions = _affine(layout[-1], weights, record, _SET, lanes)
         for i in range(controls * lanes):
             actions[i] = tanh32(actions[i])
         _load_step(values, states, t, actions, controls)

@@ -56,8 +56,8 @@ class Encoding:
         suite = specs if isinstance(specs, Suite) else Suite.load(specs, self.suite.world)
         if suite.world != self.suite.world:
             raise StlGymError(
-                f"This {self.kind} encoding was made for another world ({self.suite.world.name}). Make one for yours with "
-                "`stl-gym embed --world WORLD --specs SPECS --out FILE`, and give that file as the encoding."
+                f"This {self.kind} encoding was made for another world ({self.suite.world.name}). Make one for "
+                "yours with `stl-gym embed --world WORLD --specs SPECS --out FILE`, and give that file as the encoding."
             )
         if suite.formulas == self.suite.formulas:
             return self.vectors.copy()

@@ -72,13 +72,13 @@ class BpttTrainer:
         parameters, momenta = self.policy.parameters(), (settings.momentum, settings.second_momentum)
         self.optimizer: torch.optim.Optimizer
         if settings.optimizer == "soap":
-            self.optimizer = Soap(parameters, settings.learning_rate, *momenta)
+            self.optimizer = Soap(parameters, settings.learning_rate, *momenta, settings.refresh_every)
         else:
             self.optimizer = torch.optim.Adam(parameters, settings.learning_rate, momenta, eps=1e-9, fused=True)
 
     def update(self) -> None:
         settings, share = self.settings, self.done / self.updates
-        generator, chosen = stream(self.seed, "training", 0, self.done), self._specifications()
+        generator, chosen = stream(self.seed, "training", 0, self.done), self.specifications()
         starts = self.suite.world.sample_starts(generator, 1 if settings.shared_starts else len(chosen), self.starts)
         starts = np.resize(starts, (len(chosen) * self.starts, starts.shape[2]))
         index = np.repeat(chosen, self.starts)
@@ -131,7 +131,8 @@ class BpttTrainer:
         weights = (gaps[rows] / (gaps.mean() + 1e-9)).clamp(1, max(self.settings.emphasis, 1))
         return (weights / (weights.sum() * self.starts))[:, None].expand(-1, self.starts).flatten()
 
-    def _specifications(self) -> np.ndarray:
+    def specifications(self) -> np.ndarray:
+        """The positions of the formulas in the next update."""
         count, batch = len(self.suite), self.batch
         if batch == count:
             return np.arange(count)

@@ -36,9 +36,7 @@ def embed(
         return output.print_json(
             {"out": str(out), "specs": len(encoding.suite), "size": encoding.size, "seconds": seconds}
         )
-    print(
-        f"Trained {len(encoding.suite):,} vectors of {encoding.size} numbers in {seconds:.1f} s, and saved them in {out}"
-    )
+    print(f"Trained {len(encoding.suite):,} vectors of {encoding.size} numbers in {seconds:.1f} s, into {out}")
 
 
 def similar(

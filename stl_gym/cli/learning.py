@@ -43,9 +43,8 @@ def train(
     if as_json:
         return output.print_json(summary)
     output.print_evaluations([summary])
-    print(
-        f"Done in {summary['seconds']['total']:.0f} s, training at {summary['rollouts_per_second']:,.0f} rollouts a second."
-    )
+    seconds, speed = summary["seconds"]["total"], summary["rollouts_per_second"]
+    print(f"Done in {seconds:.0f} s, training at {speed:,.0f} rollouts a second.")
     print(f"The agent, learning_curve.png and rollouts.gif are in {out}")
 
 

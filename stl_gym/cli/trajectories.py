@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -113,7 +114,7 @@ def _report(
         output.print_json({"formula": str(first.formula), **episodes[0], **details, **several})
     else:
         if len(named) == 1:
-            steps = zip(first.states.tolist(), [*first.controls.tolist(), []], strict=True)
+            steps = zip_longest(first.states.tolist(), first.controls.tolist(), fillvalue=())
             output.print_table(["Step", *first.world.inputs], [[t, *x, *u] for t, (x, u) in enumerate(steps)])
         print(first.formula)
         for name, each in named:

@@ -21,22 +21,24 @@ class Display:
         self.episodes, self.mode = episodes, mode
         self._renderer: Renderer | None = None
 
-    def render(self, episode: int = 0) -> np.ndarray | None:
+    def render(self) -> list[np.ndarray]:
+        """A frame of each episode; or none, after showing the first episode in the window."""
         if self.mode is None:
-            return None
-        episodes = self.episodes
-        episodes.require_started()
+            return []
+        episodes, traces = self.episodes, self.episodes.traces()
         if self._renderer is None:
             from stl_gym.envs.rendering.frames import Renderer
 
             self._renderer = Renderer(episodes.world)
-        states = episodes.history.reshape(episodes.horizon + 1, len(episodes.index), -1)[: episodes.t + 1, episode]
-        formula, scores = episodes.tasks.suite[episodes.index[episode]], episodes.outcome
-        outcome = scores and (float(scores.robustness.flat[episode]), bool(scores.satisfied.flat[episode]))
-        if self.mode == "rgb_array":
-            return self._renderer.frame(formula, states, outcome)
-        self._renderer.show(formula, states, outcome)
-        return None
+        frames, scores = [], episodes.outcome
+        for place in np.ndindex(episodes.shape):
+            outcome = scores and (float(scores.robustness[place]), bool(scores.satisfied[place]))
+            scene = episodes.tasks.suite[episodes.index[place]], traces[place], outcome
+            if self.mode == "human":
+                self._renderer.show(*scene)
+                break
+            frames.append(self._renderer.frame(*scene))
+        return frames
 
     def close(self) -> None:
         if self._renderer is not None:

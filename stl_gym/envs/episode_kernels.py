@@ -3,7 +3,6 @@
 import numpy as np
 
 from stl_gym.compiled.jit import at, kernel
-from stl_gym.logic.arithmetic_kernels import copy
 from stl_gym.world.motion_kernels import LANES, gather, run, scatter
 
 
@@ -12,35 +11,40 @@ def advance(
     code: np.ndarray,
     outputs: np.ndarray,
     actions: np.ndarray,
-    previous: np.ndarray,
+    traces: np.ndarray,
+    t: int,
+    hold: bool,
     states: np.ndarray,
-    clock: float,
-    vectors: np.ndarray,
-    index: np.ndarray,
     observations: np.ndarray,
     work: np.ndarray,
 ) -> bool:
-    """Run a tape from the ``previous`` states and the actions to the new ``states`` and their features.
+    """Run a tape from step ``t - 1`` (or at the start, from 0) to step ``t`` and its features.
 
-    The arrays of episodes are contiguous, with or without a leading axis. False if an action is NaN.
+    It fills that step of ``traces``, with ``hold`` all later ones too, and ``states``, and the changing part of
+    ``observations``. These and ``actions`` may have a leading axis of episodes. False if an action is NaN.
     """
-    count, size, width, values = len(index), states.shape[-1], observations.shape[-1], at(work, 0)
-    controls, features = actions.shape[-1], len(outputs) - size
-    for first in range(0, count, LANES):
-        lanes, sound = min(LANES, count - first), True
-        gather(values, at(previous, first * size), size, size, lanes)
+    samples, size, controls, width = traces.shape[-2], traces.shape[-1], actions.shape[-1], observations.shape[-1]
+    count, stride, features, values = states.size // size, samples * size, len(outputs) - size, at(work, 0)
+    given, sound = at(actions, 0), True
+    for i in range(count * controls):
+        sound &= given[i] == given[i]
+    for first in range(0, count if sound else 0, LANES):
+        lanes, trace, shown = min(LANES, count - first), at(traces, first * stride), at(observations, first * width)
+        gather(values, at(trace, max(t - 1, 0) * size), stride, size, lanes)
         chosen = at(values, size * lanes)
-        gather(chosen, at(actions, first * controls), controls, controls, lanes)
+        gather(chosen, at(given, first * controls), controls, controls, lanes)
         for i in range(controls * lanes):
-            sound &= chosen[i] == chosen[i]
             chosen[i] = min(max(chosen[i], -1.0), 1.0)
-        if not sound:
-            return False
         run(code, values, lanes)
+        scatter(at(trace, t * size), stride, values, at(outputs, 0), size, lanes)
         scatter(at(states, first * size), size, values, at(outputs, 0), size, lanes)
+        scatter(shown, width, values, at(outputs, size), features, lanes)
         for lane in range(lanes):
-            shown = at(observations, (first + lane) * width + features)
-            shown[0] = clock
-            copy(at(shown, 1), at(vectors, index[first + lane] * vectors.shape[1]), vectors.shape[1])
-        scatter(at(observations, first * width), width, values, at(outputs, size), features, lanes)
-    return True
+            shown[lane * width + features] = t / (samples - 1)
+        for lane in range(lanes if hold else 0):
+            now = at(trace, lane * stride + t * size)
+            for k in range(size):
+                value = now[k]
+                for later in range(1, samples - t):
+                    now[later * size + k] = value
+    return sound

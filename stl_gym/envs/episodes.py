@@ -1,7 +1,6 @@
 """What the single and the vector environment share: episodes that run side by side, in step."""
 
-from collections.abc import Mapping, Sequence
-from numbers import Integral
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
 from stl_gym.embeddings.encoding import EncodingLike, load_encoding
-from stl_gym.envs import episode_kernels
+from stl_gym.envs.episode_kernels import advance
 from stl_gym.errors import StlGymError, require_known
 from stl_gym.limits import require_memory
 from stl_gym.logic.engine import Scores
@@ -20,7 +19,9 @@ from stl_gym.world.motion_kernels import LANES
 from stl_gym.world.suite import Suite, SuiteLike, WorldLike
 
 BOUND = 1e6  # of states and vectors in the observation space: finite for the libraries that need it, never tight
-_MOST_CACHED_TASKS = 256
+_MOST_CACHED_TASKS = 1024
+
+Seen = tuple[np.ndarray, np.ndarray]  # the observations and the states
 
 
 class NoEpisodeError(StlGymError, ResetNeeded):
@@ -28,10 +29,10 @@ class NoEpisodeError(StlGymError, ResetNeeded):
 
 
 class Tasks(NamedTuple):
-    """Formulas with the vectors that observations show for them."""
+    """Formulas with their observations, in which only the vector is filled in."""
 
     suite: Suite
-    vectors: np.ndarray
+    blanks: np.ndarray
 
 
 class Episodes:
@@ -45,7 +46,7 @@ class Episodes:
         self.suite.check_drivable()
         self.world, self.encoding = self.suite.world, load_encoding(encoding, self.suite)
         self.shape, self.dense, self.horizon = shape, reward == "dense", self.world.horizon
-        self.tasks = self._own_tasks = Tasks(self.suite, self.encoding.encode(self.suite))
+        self.tasks = self._own_tasks = self._prepare(self.suite)
         self._other_tasks: dict[Formula, Tasks] = {}
 
         dynamics = self.world.dynamics
@@ -58,41 +59,34 @@ class Episodes:
 
         count = int(np.prod(shape))
         require_memory("The environment", count * (24 * (self.horizon + 1) * len(dynamics.states) + 4 * len(high)))
-        self._action_shape, self._observation_shape = (*shape, len(dynamics.controls)), (*shape, len(high))
-        self._no_actions = np.empty((*shape, 0))
-        self._work = np.empty(
-            self.world.observed_transition_tape.rows * LANES + self.world.observation_tape.rows * LANES
-        )
-        self.history = np.zeros((self.horizon + 1, *shape, len(dynamics.states)))  # time first: a step is contiguous
-        self.index = np.zeros(count, np.int64)
+        self._action_shape, self._no_actions = (*shape, len(dynamics.controls)), np.empty((*shape, 0))
+        self._step_tape = self.world.observed_transition_tape
+        self._work = np.empty((self._step_tape.rows + self.world.observation_tape.rows) * LANES)
+        self._traces = np.zeros((*shape, self.horizon + 1, len(dynamics.states)))
+        self._state_shape = (*shape, len(dynamics.states))
+        self.index = np.zeros(shape, np.int64)
         self.t = -1  # the steps taken; -1 before the first reset
         self.potential: Any = 0.0  # the rewards paid so far
         self.outcome: Scores | None = None
 
-    def reset(self, generator: np.random.Generator, options: Mapping[str, Any] | None = None) -> np.ndarray:
+    def reset(self, generator: np.random.Generator, options: Mapping[str, Any] | None = None) -> Seen:
         # Both are drawn whatever the options, so that fixing one leaves the other as the seed would have it.
-        draws = generator.random(len(self.index))
-        tasks, index = self._own_tasks, (draws * len(self.suite)).astype(np.int64)
+        tasks, index = self._own_tasks, np.array(generator.random(self.shape) * len(self.suite), np.int64)
         starts = self.world.sample_starts(generator, *self.shape)
         for name, value in (options or {}).items():
             require_known("reset option", name, ("spec", "start"))
             if name == "spec" and value is not None:
-                tasks, index[:] = self._choose(value)
+                tasks, index = self._choose(value)
             elif value is not None:
                 starts[...] = self._check_starts(value)
-        return self.begin(tasks, index, starts)
+        return self._begin(tasks, index, starts)
 
-    def switch(self, spec: Any) -> np.ndarray:
-        self.require_started()
-        tasks, chosen = self._choose(spec)
-        return self.begin(tasks, np.resize(chosen, len(self.index)), self.history[self.t].copy())
+    def switch(self, spec: Any) -> Seen:
+        here = self.traces()[..., -1, :]
+        return self._begin(*self._choose(spec), here)
 
-    def begin(self, tasks: Tasks, index: np.ndarray, starts: np.ndarray) -> np.ndarray:
-        self.tasks, self.index, self.potential, self.outcome = tasks, index, 0.0, None
-        return self._advance(self.world.observation_tape, self._no_actions, starts, 0)
-
-    def step(self, actions: Any) -> tuple[np.ndarray, Any]:
-        """The observations, and the rewards or None if there are none. The last step sets `outcome`."""
+    def step(self, actions: Any) -> tuple[Seen, Any]:
+        """What is seen, and the rewards or None if there are none. The last step sets `outcome`."""
         t = self.t
         if not 0 <= t < self.horizon:
             raise NoEpisodeError(f"The episode {'is over' if t > 0 else 'has not begun'}. Call reset() first.")
@@ -102,57 +96,68 @@ class Episodes:
             raise StlGymError(f"An action must be an array of numbers, not {actions!r}.") from None
         if chosen.shape != self._action_shape:
             raise StlGymError(f"Expected an action of shape {self._action_shape}, not {chosen.shape}.")
-        observations = self._advance(self.world.observed_transition_tape, chosen, self.history[t], t + 1)
+        seen = self._advance(self._step_tape, chosen, t + 1)
         if self.t < self.horizon and not self.dense:
-            return observations, None
-        self.history[self.t + 1 :] = self.history[self.t]  # the potential supposes that the state stays as it is
-        scores = self.tasks.suite.judge(self.history.swapaxes(0, -2), self.index.reshape(self.shape))
+            return seen, None
+        scores = self.tasks.suite.judge(self._traces, self.index)
         rewards, self.potential = scores.robustness - self.potential, scores.robustness
         self.outcome = scores if self.t == self.horizon else None
-        return observations, rewards
+        return seen, rewards
 
-    def require_started(self) -> None:
+    def traces(self) -> np.ndarray:
+        """The states so far, of shape ``(*shape, t + 1, states)``."""
         if self.t < 0:
             raise NoEpisodeError("The episode has not begun. Call reset() first.")
+        return self._traces[..., : self.t + 1, :].copy()
 
-    def _advance(self, tape: ArithmeticTape, actions: np.ndarray, previous: np.ndarray, t: int) -> np.ndarray:
-        observations = np.empty(self._observation_shape, np.float32)
-        if not episode_kernels.advance(
-            tape.code, tape.outputs, actions, previous, self.history[t], t / self.horizon,
-            self.tasks.vectors, self.index, observations, self._work,
-        ):  # fmt: skip
+    def _begin(self, tasks: Tasks, index: np.ndarray, starts: np.ndarray) -> Seen:
+        self.tasks, self.index, self.potential, self.outcome = tasks, index, 0.0, None
+        self._traces[..., 0, :], self._blank = starts, tasks.blanks.take(index, axis=0)
+        return self._advance(self.world.observation_tape, self._no_actions, 0)
+
+    def _advance(self, tape: ArithmeticTape, actions: np.ndarray, t: int) -> Seen:
+        observations, states = self._blank.copy(), np.empty(self._state_shape)
+        # The dense reward's potential supposes that the state stays as it is.
+        if not advance(tape.code, tape.outputs, actions, self._traces, t, self.dense, states, observations, self._work):
             raise StlGymError(f"The action at step {t - 1} holds NaN.")
         self.t = t
-        return observations
+        return observations, states
 
     def _check_starts(self, start: Any) -> np.ndarray:
         starts = self.world.check_state(start)
         if starts.shape[:-1] not in ((), self.shape):
-            raise StlGymError(f"start must have shape {self.history.shape[1:]}, not {starts.shape}.")
+            raise StlGymError(f"start must have shape {self._state_shape}, not {starts.shape}.")
         return starts
 
     def _choose(self, spec: Any) -> tuple[Tasks, np.ndarray]:
-        """The tasks and the positions among them for one specification, or for one an episode."""
-        several = isinstance(spec, Sequence | np.ndarray) and not isinstance(spec, str) and np.ndim(spec) > 0
+        """The tasks and each episode's position among them, for one specification or for one an episode."""
+        several = isinstance(spec, list | tuple) or (isinstance(spec, np.ndarray) and spec.ndim > 0)
         if several and (len(spec),) != self.shape:
-            raise StlGymError(f"spec must be a formula or an index, or one for each of {len(self.index)} episodes.")
-        specs = list(spec) if several else [spec]
-        if all(isinstance(item, Integral) for item in specs):
-            return self._own_tasks, np.array([self.suite.position(item) for item in specs])
-        formulas = [
-            self.suite[self.suite.position(item)] if isinstance(item, Integral) else parse(item) for item in specs
-        ]  # type: ignore[arg-type]
-        positions = {formula: position for position, formula in enumerate(dict.fromkeys(formulas))}
-        return self._tasks_for(list(positions)), np.array([positions[formula] for formula in formulas])
+            raise StlGymError(f"spec must be a formula or an index, or one for each of {self.index.size} episodes.")
+        given = spec.tolist() if isinstance(spec, np.ndarray) else spec
+        specs: list[Any] = list(given) if several else [given]
+        if all(isinstance(item, int | np.integer) for item in specs):
+            self.suite.position(min(specs)), self.suite.position(max(specs))
+            tasks, positions = self._own_tasks, specs
+        else:
+            parsed = (
+                self.suite[self.suite.position(x)] if isinstance(x, int | np.integer) else parse(x) for x in specs
+            )
+            formulas: dict[Formula, int] = {}
+            positions = [formulas.setdefault(formula, len(formulas)) for formula in parsed]
+            tasks = self._tasks_for(list(formulas))
+        return tasks, np.resize(np.array(positions, np.int64), self.shape)
 
     def _tasks_for(self, formulas: list[Formula]) -> Tasks:
-        if len(formulas) == 1 and formulas[0] in self._other_tasks:
-            return self._other_tasks[formulas[0]]
-        suite = Suite(formulas, self.world)
-        suite.check_drivable()
-        tasks = Tasks(suite, self.encoding.encode(suite))
-        if len(formulas) == 1:
+        if len(formulas) > 1:
+            return self._prepare(Suite(formulas, self.world))
+        if formulas[0] not in self._other_tasks:
             if len(self._other_tasks) >= _MOST_CACHED_TASKS:
                 self._other_tasks.clear()
-            self._other_tasks[formulas[0]] = tasks
-        return tasks
+            self._other_tasks[formulas[0]] = self._prepare(Suite(formulas, self.world))
+        return self._other_tasks[formulas[0]]
+
+    def _prepare(self, suite: Suite) -> Tasks:
+        suite.check_drivable()
+        vectors = self.encoding.encode(suite)
+        return Tasks(suite, np.pad(vectors, [(0, 0), (len(self.world.features()) + 1, 0)]))

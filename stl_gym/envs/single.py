@@ -51,19 +51,19 @@ class StlEnv(gymnasium.Env[np.ndarray, np.ndarray]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
-        return self._begun(self._episodes.reset(self.np_random, options))
+        return self._begun(*self._episodes.reset(self.np_random, options))
 
     def switch(self, formula: str | Formula | int) -> tuple[np.ndarray, dict[str, Any]]:
         """Restart the clock and the judged trace from the present state, with another formula.
 
         Pass ``episode_start=True`` to a recurrent agent afterwards.
         """
-        return self._begun(self._episodes.switch(formula))
+        return self._begun(*self._episodes.switch(formula))
 
     def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         episodes = self._episodes
-        observation, reward = episodes.step(action)
-        info, outcome = {"spec": self._text, "state": episodes.history[episodes.t].copy()}, episodes.outcome
+        (observation, state), reward = episodes.step(action)
+        info, outcome = {"spec": self._text, "state": state}, episodes.outcome
         if outcome is not None:
             info.update(robustness=float(outcome.robustness), is_success=bool(outcome.satisfied))
         if self.render_mode == "human":
@@ -71,14 +71,14 @@ class StlEnv(gymnasium.Env[np.ndarray, np.ndarray]):
         return observation, 0.0 if reward is None else float(reward), outcome is not None, False, info
 
     def render(self) -> Any:
-        return self._display.render()
+        return next(iter(self._display.render()), None)
 
     def close(self) -> None:
         self._display.close()
 
-    def _begun(self, observation: np.ndarray) -> tuple[np.ndarray, dict[str, Any]]:
+    def _begun(self, observation: np.ndarray, state: np.ndarray) -> tuple[np.ndarray, dict[str, Any]]:
         episodes = self._episodes
-        self._text: Any = episodes.tasks.suite.texts[episodes.index[0]]
+        self._text: Any = episodes.tasks.suite.texts[episodes.index]
         if self.render_mode == "human":
             self.render()
-        return observation, {"spec": self._text, "state": episodes.history[0].copy()}
+        return observation, {"spec": self._text, "state": state}

@@ -47,17 +47,17 @@ class StlVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         if isinstance(seed, list | tuple):  # one seed a copy, as Gymnasium's own vector environments take
             seed = int(np.random.SeedSequence(seed).generate_state(1)[0])
         super().reset(seed=seed)
-        return self._begun(self._episodes.reset(self.np_random, options))
+        return self._begun(*self._episodes.reset(self.np_random, options))
 
     def switch(self, formula: Any) -> tuple[np.ndarray, dict[str, Any]]:
         """`StlEnv.switch` for all copies, with one formula or one for each."""
-        return self._begun(self._episodes.switch(formula))
+        return self._begun(*self._episodes.switch(formula))
 
     def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         episodes, count = self._episodes, self.num_envs
         if episodes.outcome is None:
-            observations, rewards = episodes.step(actions)
-            info = self._info()
+            (observations, states), rewards = episodes.step(actions)
+            info = self._info(states)
         else:
             (observations, info), rewards = self.reset(), None
         terminated, outcome = np.zeros(count, bool), episodes.outcome
@@ -69,21 +69,18 @@ class StlVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
 
     def render(self) -> Any:
         """A frame for each copy. The window of ``"human"`` shows the first copy."""
-        if self.render_mode == "rgb_array":
-            return tuple(self._display.render(copy) for copy in range(self.num_envs))
-        return self._display.render()
+        return tuple(self._display.render()) or None
 
     def close_extras(self, **_: Any) -> None:
         self._display.close()
 
-    def _begun(self, observations: np.ndarray) -> tuple[np.ndarray, dict[str, Any]]:
+    def _begun(self, observations: np.ndarray, states: np.ndarray) -> tuple[np.ndarray, dict[str, Any]]:
         suite = self._episodes.tasks.suite
         self._texts = (self._own_texts if suite is self.suite else np.array(suite.texts, object))[self._episodes.index]
         self._texts.flags.writeable = False
-        return observations, self._info()
+        return observations, self._info(states)
 
-    def _info(self) -> dict[str, Any]:
+    def _info(self, states: np.ndarray) -> dict[str, Any]:
         if self.render_mode == "human":
             self.render()
-        states = self._episodes.history[self._episodes.t].copy()
         return {"spec": self._texts, "_spec": self._all, "state": states, "_state": self._all}

@@ -33,6 +33,19 @@ class Scores(NamedTuple):
     satisfied: np.ndarray  # at a robustness of exactly 0, the comparisons decide as written
 
 
+class _Job(NamedTuple):
+    """All that scoring a batch needs besides its numbers."""
+
+    tape: Tape
+    programs: np.ndarray
+    order: np.ndarray
+    flat_shape: tuple[int, ...]
+    shape: tuple[int, ...]  # of the scores
+    results: int
+    workspace: int
+    nanoseconds: float
+
+
 class Engine:
     """Formulas over named signals, ready to score traces of shape ``(..., samples, len(signals))``.
 
@@ -53,6 +66,7 @@ class Engine:
         self.samples_needed = np.array([min(samples_needed(formula), sys.maxsize) for formula in self.formulas])
         self._longest_need = int(self.samples_needed.max())
         self._tapes: dict[tuple[int, bool, bool], Tape] = {}
+        self._last_job: tuple[Any, Any] = None, None
 
     def robustness(self, states: Any, index: Any = None, beta: float | None = None) -> Any:
         """Exact robustness, or with ``beta`` the smooth one. A torch tensor gives a tensor with gradients."""
@@ -125,36 +139,48 @@ class Engine:
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         traces = as_numbers(states, "States")
         index = None if index is None else np.asarray(index)
-        batch = self.check_shapes(traces.shape, None if index is None else index.shape)
-        size, length, sharpness = math.prod(batch), traces.shape[-2], check_beta(beta)
-        programs, order = self.assign(index, batch, size)
-        if length < self._longest_need:
-            self.check_length(length, None if index is None else programs)
-        tape = self._tape(length, index is not None, beta is not None)
-
-        shape = batch if index is not None else (*batch, len(self.formulas))
-        results = size * tape.roots.shape[1]
-        require_memory("Scoring this batch", 9 * results + 8 * tape.most_rows)
-        scores, verdicts = np.empty(results), np.empty(results, np.bool_)
-        flat = traces.reshape(size, length, len(self.signals))
-        gradient: np.ndarray = np.zeros(flat.shape) if with_gradient else _NO_GRADIENT
-        cotangent = _NO_COTANGENT if weights is None else broadcast(weights, shape, "The weights").flatten()
-        # Eight lanes keep the SIMD units busy, even where they overflow the cache.
-        lanes = max(_CACHE_NUMBERS // tape.most_rows, 8 if tape.most_rows < 2**20 else 1)
-        numbers = tape.most_rows * min(lanes, size, robustness_kernels.MOST_LANES)
+        # Loops call with the same shape and index again and again, and small calls are mostly preparation.
+        key = traces.shape, beta is None, None if index is None else (index.shape, index.dtype, index.tobytes())
+        known, job = self._last_job
+        if key != known:
+            job = self._prepare(traces.shape, index, beta is not None)
+            self._last_job = key, job
+        tape, sharpness = job.tape, check_beta(beta)
+        scores, verdicts = np.empty(job.results), np.empty(job.results, np.bool_)
+        flat = traces.reshape(job.flat_shape)
+        gradient: np.ndarray = np.zeros(job.flat_shape) if with_gradient else _NO_GRADIENT
+        cotangent = _NO_COTANGENT if weights is None else broadcast(weights, job.shape, "The weights").flatten()
 
         def work(start: int, stop: int) -> tuple[int, int, int]:
             return robustness_kernels.score(
-                *tape[:4], flat, programs, order, start, stop, sharpness,
-                scores, verdicts, cotangent, gradient, np.empty(numbers),
+                tape.code, tape.operands, tape.programs, tape.roots, flat, job.programs, job.order, start, stop,
+                sharpness, scores, verdicts, cotangent, gradient, np.empty(job.workspace),
             )  # fmt: skip
 
-        for instruction, trace, row in split(work, size, size * tape.mean_rows * (1.5 if beta else 0.4)):
+        for instruction, trace, row in split(work, len(flat), job.nanoseconds):
             if instruction >= 0:
                 atom, first_step = tape.atoms[instruction]
-                raise self._not_finite(atom, first_step + row, flat[trace], trace if batch else None)
+                raise self._not_finite(atom, first_step + row, flat[trace], trace if traces.ndim > 2 else None)
         gradient = gradient.reshape(traces.shape) if with_gradient else gradient
-        return scores.reshape(shape)[()], verdicts.reshape(shape)[()], gradient
+        if not job.shape:
+            return scores[0], verdicts[0], gradient
+        return scores.reshape(job.shape), verdicts.reshape(job.shape), gradient
+
+    def _prepare(self, shape: tuple[int, ...], index: np.ndarray | None, smooth: bool) -> _Job:
+        batch = self.check_shapes(shape, None if index is None else index.shape)
+        size, length = math.prod(batch), shape[-2]
+        programs, order = self.assign(index, batch, size)
+        if length < self._longest_need:
+            self.check_length(length, None if index is None else programs)
+        tape = self._tape(length, index is not None, smooth)
+        results = size * tape.roots.shape[1]
+        require_memory("Scoring this batch", 9 * results + 8 * tape.most_rows)
+        # Eight lanes keep the SIMD units busy, even where they overflow the cache.
+        lanes = max(_CACHE_NUMBERS // tape.most_rows, 8 if tape.most_rows < 2**20 else 1)
+        workspace = tape.most_rows * min(lanes, size, robustness_kernels.MOST_LANES)
+        result_shape = batch if index is not None else (*batch, len(self.formulas))
+        nanoseconds = size * tape.mean_rows * (1.5 if smooth else 0.4)
+        return _Job(tape, programs, order, (size, *shape[-2:]), result_shape, results, workspace, nanoseconds)
 
     def assign(self, index: np.ndarray | None, batch: tuple[int, ...], size: int) -> tuple[np.ndarray, np.ndarray]:
         """Each trace's program, and the traces in the order of their programs."""

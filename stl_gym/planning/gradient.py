@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from stl_gym.compiled.devices import Device, choose_device
+from stl_gym.limits import require_memory
 from stl_gym.planning.adam import Adam
 from stl_gym.planning.problems import Problems, Solution
 from stl_gym.planning.slopes import CompiledSlope, TensorSlope
@@ -40,6 +41,7 @@ class GradientSolver(Settings):
         pending = np.arange(len(problems))
         for _ in range(1 + self.retries):
             steps = guesses * problems.suite.world.horizon
+            require_memory("Planning with this many guesses", 100 * steps * len(problems.suite.world.inputs))
             device = choose_device(self.device, len(pending) * steps >= _STEPS_FOR_AN_ACCELERATOR)
             make_slope = CompiledSlope if device == "cpu" else partial(TensorSlope, device=device)
             batch = max(_STEPS_A_BATCH[device] // steps, 1)

@@ -39,8 +39,7 @@ def plan(task: Formula | SuiteLike, world: WorldLike | None = None, **options: A
 
     The options are those of `plan_suite`.
     """
-    is_suite_name = isinstance(task, str) and (task in SUITES or exists(task))
-    if isinstance(task, Formula | str) and not is_suite_name:
+    if isinstance(task, Formula) or (isinstance(task, str) and task not in SUITES and not exists(task)):
         if options.get("starts", 1) != 1:
             raise StlGymError("For several starts, give the formula in a list.")
         return plan_suite(Suite.load([task], world), **options).of(0)[0]

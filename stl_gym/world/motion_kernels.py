@@ -14,9 +14,10 @@ LANES = 64
 @inline
 def gather(rows: Pointer, source: Pointer, stride: int, width: int, lanes: int) -> None:
     """Turn ``width`` adjacent numbers of each lane, ``stride`` apart in ``source``, into rows."""
-    for lane in range(lanes):
-        for k in range(width):
-            rows[k * lanes + lane] = source[lane * stride + k]
+    for k in range(width):
+        row, column = at(rows, k * lanes), at(source, k)
+        for lane in range(lanes):
+            row[lane] = column[lane * stride]
 
 
 @inline

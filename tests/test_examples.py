@@ -1,0 +1,56 @@
+"""The examples, and the Python blocks of the README and the docs, run as they are written."""
+
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [
+    page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```python" in page.read_text("utf-8")
+]
+
+
+@pytest.fixture
+def output_of(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(name):
+        runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")
+        return capsys.readouterr().out
+
+    return run
+
+
+def scores(text):
+    return [float(score) for score in re.findall(r"[Rr]obustness (-?\d+\.\d+)", text)]
+
+
+def test_the_random_agent_plays_three_episodes(output_of):
+    assert len(scores(output_of("random_agent"))) == 3
+
+
+@pytest.mark.parametrize("name", ["scripted_agent", "own_policy"])
+def test_an_example_agent_drives_well(name, output_of):
+    assert scores(output_of(name))[0] > 0.25
+
+
+def test_stable_baselines3_trains_and_is_scored(output_of):
+    assert scores(output_of("stable_baselines3_ppo"))
+
+
+def test_the_rendering_example_writes_its_pictures(output_of, tmp_path):
+    assert scores(output_of("rendering"))[0] > 0.45
+    assert {file.name for file in tmp_path.iterdir()} == {"last_frame.png", "episodes.gif", "overlay.png"}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_code_runs(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text, names = page.read_text("utf-8"), {}
+    for number, world in enumerate(re.findall(r"```toml\n(.*?)```", text, re.DOTALL)):
+        Path(f"world{number or ''}.toml").write_text(world)
+    for block in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
+        exec(compile(block, page.name, "exec"), names)
+    assert "stl_gym" in names or "gym" in names

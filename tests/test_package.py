@@ -1,0 +1,33 @@
+import ast
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import stl_gym
+
+ROOT = Path(__file__).parents[1]
+LAYERS = ["compiled", "logic", "world", "planning", "embeddings", "envs", "agents", "workflows", "cli"]
+
+
+def test_every_export_exists():
+    assert all(hasattr(stl_gym, name) for name in stl_gym.__all__)
+
+
+def test_each_layer_imports_only_from_those_before_it():
+    for position, layer in enumerate(LAYERS):
+        for source in (ROOT / "stl_gym" / layer).resolve().rglob("*.py"):
+            for node in ast.walk(ast.parse(source.read_text("utf-8"))):
+                if isinstance(node, ast.ImportFrom) and node.module.startswith("stl_gym."):
+                    assert node.module.split(".")[1] not in LAYERS[position + 1 :], f"{source} imports {node.module}"
+
+
+def test_a_wheel_holds_every_source_and_shipped_file(tmp_path):
+    skipped = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "runs")
+    clone = shutil.copytree(ROOT, tmp_path / "clone", symlinks=True, ignore=skipped)
+    subprocess.run([sys.executable, "-m", "build", "--wheel", "--no-isolation", clone], check=True, capture_output=True)
+    packed = zipfile.ZipFile(next(clone.glob("dist/*.whl"))).namelist()
+    package = shutil.copytree(clone / "stl_gym", tmp_path / "links_followed" / "stl_gym")
+    expected = {file.relative_to(package.parent).as_posix() for file in package.rglob("*") if file.is_file()}
+    assert {name for name in packed if ".dist-info/" not in name} == expected
