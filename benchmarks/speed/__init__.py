@@ -1,0 +1,1 @@
+"""Speed benchmarks: stl-gym beside its peers, in one run. See ``python -m benchmarks.speed --help``."""

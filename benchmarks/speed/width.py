@@ -1,0 +1,177 @@
+"""Every interface on a small input and on one ten times as large. Ten times the work may cost ten times the time.
+
+Each job takes a size, does its set-up and warm-up, and returns a function that measures its seconds.
+"""
+
+from functools import partial
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import gymnasium as gym
+import numpy as np
+from matplotlib.figure import Figure
+
+import stl_gym
+from benchmarks.speed import forms
+from benchmarks.speed.environments import single_stepper, vector_stepper
+from benchmarks.speed.processes import STL_GYM, launch
+from benchmarks.speed.report import Ratio, Seconds, Table, verdict
+from benchmarks.speed.timing import seconds_a_call, take_turns, timed
+from benchmarks.speed.workloads import paper_suite, random_actions, random_formulas, trajectories, yard_suite
+from stl_gym.agents.sb3 import StlVecEnv
+
+MOST_GROWTH = 15  # "about ten times", with room for noise and for falling out of a cache
+_seeds = count(1)
+
+
+def warm(call):
+    call()
+    return partial(seconds_a_call, call)
+
+
+def random_suite(size, seed=0):
+    return stl_gym.Suite(random_formulas(size, stl_gym.World.load("paper"), seed))
+
+
+def one_formula(form, size):
+    suite = stl_gym.Suite(["F[0,15] G[0,5] r2_2 & (!r1 U[0,20] x > 6)"])
+    return warm(forms.own(suite, trajectories(suite.world, 1, size))[form])
+
+
+def first_call(size):
+    world = stl_gym.World.load("paper")
+    states = trajectories(world, size)
+
+    def measure():
+        texts = random_formulas(size, world, next(_seeds))  # new ones, so that nothing is remembered
+        return timed(lambda: stl_gym.Suite(texts).gradient(states, np.arange(size), forms.BETA))[0]
+
+    return measure
+
+
+def own_trajectories(form, make_suite, each, size):
+    suite = make_suite(size)
+    return warm(forms.own(suite, trajectories(suite.world, len(suite), each))[form])
+
+
+def shared_trajectories(size):
+    suite = random_suite(size)
+    return warm(forms.every(suite, trajectories(suite.world, 100))["NumPy"])
+
+
+def whole_call(function, make_suite, size):
+    return partial(seconds_a_call, partial(function, make_suite(size)))
+
+
+def update(suite, starts):
+    settings = {"encoding": "random", "updates": 5, "starts": starts, "validations": 1, "device": "cpu"}
+    return lambda: stl_gym.train(suite, **settings).seconds["training"] / settings["updates"]
+
+
+def episode(reward, horizon):
+    env = gym.make("STL2D-v0", specs=yard_suite(horizon), encoding="one_hot", reward=reward)
+    return warm(single_stepper(env, horizon))
+
+
+def vector_episode(reward, copies):
+    return warm(vector_stepper(gym.make_vec("STL2D-v0", copies, reward=reward), 21))
+
+
+def vector_episode_of_random_formulas(size):
+    return warm(vector_stepper(gym.make_vec("STL2D-v0", 4096, specs=random_suite(size), encoding="random"), 21))
+
+
+def place(size):
+    def measure():
+        suite = random_suite(size, next(_seeds))
+        return timed(lambda: gym.make("STL2D-v0", specs=suite).reset(seed=0))[0]
+
+    return measure
+
+
+def sb3_episode(copies):
+    envs, actions = StlVecEnv(copies), random_actions(20, copies, 2)
+    envs.reset()
+    return warm(lambda: [envs.step(action) for action in actions])
+
+
+def frames(horizon):
+    env = gym.make("STL2D-v0", specs=yard_suite(horizon), encoding="one_hot", render_mode="rgb_array")
+    actions = random_actions(horizon, 2)
+
+    def call():
+        env.reset(seed=0)
+        for action in actions:
+            env.step(action)
+            env.render()
+
+    return warm(call)
+
+
+def gif(folder, horizon):
+    suite = yard_suite(horizon)
+    trajectory = stl_gym.plan(suite[0], suite.world, iterations=20, retries=0)
+    return partial(seconds_a_call, partial(stl_gym.save_gif, trajectory, folder / "drive.gif"))
+
+
+def figure(folder, starts):
+    drives = stl_gym.run("F[0,20] r2_2", "stl2vec", starts=starts)[1]
+    return warm(lambda: stl_gym.plot(drives, Figure().subplots()).figure.savefig(folder / "drives.png"))
+
+
+def evaluation(starts):
+    return warm(partial(stl_gym.evaluate, stl_gym.agents.load("stl2vec"), starts=starts))
+
+
+def check_command(folder, samples):
+    path = folder / f"trace{samples}.csv"
+    np.savetxt(path, np.random.default_rng(0).uniform(1, 2, (samples, 2)), "%.4f", ",", header="p,q", comments="")
+    return lambda: launch([*STL_GYM, "check", "G (p > 0 -> F[0,50] q > 0)", str(path)]).seconds
+
+
+def jobs(folder):
+    """What is timed, what grows, its small size, its small size in a quick run (0 leaves it out), and the job."""
+    for form in ("NumPy", "torch"):
+        engine, own = f"Engine, {form}, with gradient", partial(own_trajectories, form)
+        yield f"{engine}: one formula", "trajectories", 1000, 100, partial(one_formula, form)
+        yield f"{engine}: 3 trajectories each", "random formulas", 1000, 20, partial(own, random_suite, 3)
+        yield f"{engine}: yard, 64 trajectories each", "steps", 20, 10, partial(own, yard_suite, 64)
+    yield "Engine, first call, with parsing and compiling", "random formulas", 1000, 20, first_call
+    yield "Engine, exact: 100 trajectories on each", "random formulas", 1000, 20, shared_trajectories
+    yield "`plan`", "of the paper's formulas", 36, 4, partial(whole_call, stl_gym.plan, paper_suite)
+    yield "`plan`", "random formulas", 100, 0, partial(whole_call, stl_gym.plan, random_suite)
+    yield "`plan`: yard", "steps", 20, 0, partial(whole_call, stl_gym.plan, yard_suite)
+    yield "`embed`", "random formulas", 50, 2, partial(whole_call, stl_gym.embed, random_suite)
+    yield "`train`, an update: paper369", "starts", 1, 0, lambda starts: update(paper_suite(), starts)
+    yield "`train`, an update", "random formulas", 200, 10, lambda size: update(random_suite(size), 1)
+    yield "`train`, an update: yard, 16 starts", "steps", 20, 0, lambda horizon: update(yard_suite(horizon), 16)
+    yield "`gym.make`, placing new formulas", "random formulas", 100, 5, place
+    for reward in ("terminal", "dense"):
+        yield f"Single environment, an episode: yard, {reward} reward", "steps", 20, 10, partial(episode, reward)
+        yield f"Vector environment, an episode: {reward} reward", "copies", 4096, 64, partial(vector_episode, reward)
+    yield "Vector environment, an episode: 4,096 copies", "random formulas", 1000, 20, vector_episode_of_random_formulas
+    yield "Stable-Baselines3 environment, an episode", "copies", 256, 16, sb3_episode
+    yield "`render`, an episode: yard", "steps", 20, 3, frames
+    yield "`save_gif`: yard", "steps", 20, 3, partial(gif, folder)
+    yield "`plot`, saved as PNG", "trajectories", 30, 3, partial(figure, folder)
+    yield "`evaluate`: paper369", "starts", 10, 1, evaluation
+    yield "`stl-gym check`, in a new process", "samples", 100_000, 0, partial(check_command, folder)
+
+
+def run(quick):
+    rows = []
+    stl_gym.train(paper_suite(4), updates=1)  # loads the compiled code, for the jobs that are too long to warm
+    with TemporaryDirectory() as folder:
+        for work, unit, full_size, quick_size, job in jobs(Path(folder)):
+            if size := quick_size if quick else full_size:
+                small, large = take_turns({"small": job(size), "large": job(10 * size)}, quick, rounds=3).values()
+                growth = [Ratio(large / small), verdict(f"{MOST_GROWTH}× at most", large / small <= MOST_GROWTH)]
+                rows.append([work, f"{size:,} and {10 * size:,} {unit}", Seconds(small), Seconds(large), *growth])
+    yield Table(
+        "Ten times the work",
+        ["Work", "Sizes", "Small", "Large", "Growth", "Target"],
+        rows,
+        "The yard is another world: a double integrator among discs and polygons, with 20 formulas whose windows "
+        "follow the horizon. `plan` and `embed` have their default settings, which search more for a small suite.",
+    )
