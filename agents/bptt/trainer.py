@@ -26,6 +26,7 @@ from stl_gym.seeds import stream
 from stl_gym.storage import group, ungroup
 from stl_gym.world.suite import Suite
 
+_SHORTEST_WARMUP = 50  # updates; a quicker rise can saturate the actions' tanh, and then nothing is learned
 _ROLLOUTS_FOR_AN_ACCELERATOR = 4096  # an update; below this, launching its many small kernels takes longer
 
 
@@ -83,7 +84,8 @@ class BpttTrainer:
         starts = np.resize(starts, (len(chosen) * self.starts, starts.shape[2]))
         index = np.repeat(chosen, self.starts)
         beta = settings.beta_start * (settings.beta_end / settings.beta_start) ** share
-        rising = min((self.done + 1) / max(settings.warmup * self.updates, 1), 1)
+        warmup = max(settings.warmup * self.updates, _SHORTEST_WARMUP) if settings.warmup else 1
+        rising = min((self.done + 1) / warmup, 1)
         self.optimizer.param_groups[0]["lr"] = settings.learning_rate * rising * (1 - share * settings.decay)
 
         self.optimizer.zero_grad()

@@ -126,7 +126,9 @@ class Scene:
         nested = (distances + self._boxes[:, 1] <= reach + gap).all(axis=1) & ~around
         for side in ((0, 1), (0, -1), (1, 0), (-1, 0)):
             place = centre + side * (reach + half + gap)
-            if (np.abs(place - self._view.centre) + half <= self._view.size / 2).all():
+            # A label in the middle of a neighbour would seem to name that one.
+            astray = _touches(_Spot(place, 0 * half, False), self._boxes[:-1][~around[:-1]]).any()
+            if not astray and (np.abs(place - self._view.centre) + half <= self._view.size / 2).all():
                 beside.append(_Spot(place, half, False))
         # Among nested regions, a label would seem to name the gap that it lies in.
         spots = beside + within if nested[:-1].any() else within + beside

@@ -1,6 +1,7 @@
 """The study's figures."""
 
 from collections.abc import Mapping
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -58,9 +59,9 @@ def draw_vectors(embeddings: Mapping[str, Encoding], path: Path) -> None:
                 *chosen, s=22, color=colour, marker=marker, alpha=0.7, linewidths=0
             )
         goals = np.array([min(region_roles(formula).goals).split("_")[0] for formula in encoding.suite])
-        for region in np.unique(goals):
+        for region, offset in zip(np.unique(goals), product((-60, 25), (-30, 30)), strict=True):
             centre = points[(families == "a") & (goals == region)].mean(axis=0)
-            ax.annotate(f"reach {region}", centre, (14, 14), textcoords="offset points", arrowprops={"arrowstyle": "-"})
+            ax.annotate(f"reach {region}", centre, offset, textcoords="offset points", arrowprops={"arrowstyle": "-"})
         ax.set(title=f"Contexts: {label}", xlabel="first principal axis", ylabel="second principal axis")
     add_legend(axes[-1], list(handles.values()), list(handles), loc="upper left", bbox_to_anchor=(1.02, 1))
     save_figure(figure, path)

@@ -32,13 +32,13 @@ def reproduce(
 ) -> dict[str, Table]:
     """Train every method under both recipes on ``paper194``, and write the tables and figures into ``out``.
 
-    ``quick`` takes one seed, 100 epochs, and the gradient planner in place of IPOPT. Finished runs are kept,
+    ``quick`` takes one seed, 300 epochs, and the gradient planner in place of IPOPT. Finished runs are kept,
     so a second call with the same arguments carries on where the first stopped.
     """
     folder, suite = Path(out), Suite.load("paper194")
     seeds, epochs = (
         (1 if quick else 3) if seeds is None else seeds,
-        (100 if quick else 1100) if epochs is None else epochs,
+        (300 if quick else 1100) if epochs is None else epochs,
     )
     require_whole("seeds", seeds)
     require_whole("epochs", epochs)
