@@ -19,6 +19,7 @@ from pathlib import Path
 
 from benchmarks.speed.checks import MismatchError
 from benchmarks.speed.report import machine
+from benchmarks.speed.timing import settle
 
 # Each is a module whose `run(quick)` yields tables. It is imported on demand, so a case needs only its own peers.
 CASES = {
@@ -63,6 +64,7 @@ def main():
     if arguments.quick:
         print("\nThis is a quick run on subsets. The targets are meant for the full run.")
     for name in arguments.cases or CASES:
+        settle()
         began, tables = time.perf_counter(), []
         try:
             for table in import_module(f"benchmarks.speed.{name}").run(arguments.quick):

@@ -1,5 +1,6 @@
 """Medians of repeats, with the contenders taking turns so that a machine's drift falls on all alike."""
 
+import gc
 import time
 from functools import partial
 from statistics import median
@@ -7,6 +8,12 @@ from statistics import median
 _LEAST_SECONDS = 0.03  # a quicker call is repeated until the clock has this much to measure
 _SLOW_SECONDS, _SLOW_ROUNDS = 0.5, 3
 _PAUSE_SECONDS = 0.01  # idle OpenMP workers spin for a while, and would take the next contender's cores
+
+
+def settle():
+    """Keep the objects of earlier work out of the garbage collections that later work pays for."""
+    gc.collect()
+    gc.freeze()
 
 
 def timed(call):

@@ -3,7 +3,7 @@
 Each job takes a size, does its set-up and warm-up, and returns a function that measures its seconds.
 """
 
-from functools import partial
+from functools import cache, partial
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,7 +17,7 @@ from benchmarks.speed import forms
 from benchmarks.speed.environments import single_stepper, vector_stepper
 from benchmarks.speed.processes import STL_GYM, launch
 from benchmarks.speed.report import Ratio, Seconds, Table, verdict
-from benchmarks.speed.timing import seconds_a_call, take_turns, timed
+from benchmarks.speed.timing import seconds_a_call, settle, take_turns, timed
 from benchmarks.speed.workloads import paper_suite, random_actions, random_formulas, trajectories, yard_suite
 from stl_gym.agents.sb3 import StlVecEnv
 
@@ -30,6 +30,7 @@ def warm(call):
     return partial(seconds_a_call, call)
 
 
+@cache  # parsing 10,000 formulas takes seconds, and has a row of its own
 def random_suite(size, seed=0):
     return stl_gym.Suite(random_formulas(size, stl_gym.World.load("paper"), seed))
 
@@ -124,10 +125,8 @@ def evaluation(starts):
     return warm(partial(stl_gym.evaluate, stl_gym.agents.load("stl2vec"), starts=starts))
 
 
-def check_command(folder, samples):
-    path = folder / f"trace{samples}.csv"
-    np.savetxt(path, np.random.default_rng(0).uniform(1, 2, (samples, 2)), "%.4f", ",", header="p,q", comments="")
-    return lambda: launch([*STL_GYM, "check", "G (p > 0 -> F[0,50] q > 0)", str(path)]).seconds
+def evaluate_command(starts):
+    return lambda: launch([*STL_GYM, "evaluate", "stl2vec", "--starts", str(starts), "--json"]).seconds
 
 
 def jobs(folder):
@@ -156,7 +155,7 @@ def jobs(folder):
     yield "`save_gif`: yard", "steps", 20, 3, partial(gif, folder)
     yield "`plot`, saved as PNG", "trajectories", 30, 3, partial(figure, folder)
     yield "`evaluate`: paper369", "starts", 10, 1, evaluation
-    yield "`stl-gym check`, in a new process", "samples", 100_000, 0, partial(check_command, folder)
+    yield "`stl-gym evaluate`, in a new process", "starts", 10, 0, evaluate_command
 
 
 def run(quick):
@@ -165,7 +164,9 @@ def run(quick):
     with TemporaryDirectory() as folder:
         for work, unit, full_size, quick_size, job in jobs(Path(folder)):
             if size := quick_size if quick else full_size:
-                small, large = take_turns({"small": job(size), "large": job(10 * size)}, quick, rounds=3).values()
+                measures = {"small": job(size), "large": job(10 * size)}
+                settle()
+                small, large = take_turns(measures, quick, rounds=3).values()
                 growth = [Ratio(large / small), verdict(f"{MOST_GROWTH}× at most", large / small <= MOST_GROWTH)]
                 rows.append([work, f"{size:,} and {10 * size:,} {unit}", Seconds(small), Seconds(large), *growth])
     yield Table(
