@@ -7,6 +7,7 @@ import numpy as np
 
 from stl_gym.embeddings.encoding import Encoding
 from stl_gym.errors import StlGymError
+from stl_gym.logic.engine import as_numbers
 from stl_gym.world.suite import Suite
 from stl_gym.world.world import World
 
@@ -39,6 +40,8 @@ class TrainedAgent(ABC):
     def check(self, env: Any) -> None:
         """Raise unless the environment's world and vectors are the agent's own."""
         env = getattr(env, "unwrapped", env)
+        if not hasattr(env, "suite") and not hasattr(env, "get_attr"):
+            raise StlGymError(f"{env} is not an stl-gym environment.")
         suite, encoding = (
             getattr(env, name) if hasattr(env, name) else env.get_attr(name)[0] for name in ("suite", "encoding")
         )
@@ -62,16 +65,19 @@ class TrainedAgent(ABC):
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
     ) -> tuple[np.ndarray, Any]:
         """The action and the recurrent state to pass back in. ``episode_start`` clears that state, row by row."""
-        observations = np.asarray(observation, np.float32)
+        observations = as_numbers(observation, "An observation", np.float32)
         if observations.ndim not in (1, 2) or observations.shape[-1] != self.observation_size:
             raise StlGymError(
                 f"The agent {self.name} takes observations of {self.observation_size} numbers, not of shape "
                 f'{observations.shape}. Make the environment with gym.make("STL2D-v0", **agent.env_kwargs).'
             )
         batch = observations.reshape(-1, self.observation_size)
-        starting = np.broadcast_to(np.ravel(np.asarray(state is None or episode_start, bool)), len(batch))
+        starting = np.ravel(np.asarray(state is None or episode_start, bool))
+        if len(starting) not in (1, len(batch)):
+            raise StlGymError(f"episode_start has {len(starting)} entries for {len(batch)} observations.")
+        starting = np.broadcast_to(starting, len(batch))
         actions, state = self._act(batch, None if starting.all() else state, starting, deterministic)
-        return actions.reshape(*observations.shape[:-1], -1), state
+        return actions.reshape(*observations.shape[:-1], actions.shape[-1]), state
 
     @abstractmethod
     def _act(

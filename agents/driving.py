@@ -36,10 +36,11 @@ class Driver:
             agent.check_world(world)
         self.suite = Suite.load(wanted.get("specs", "paper369") if specs is None else specs, world)
         self.suite.check_drivable()
-        # A table such as one_hot is numbered by the agent's own suite, whichever formulas it is scored on.
-        self.encoding = load_encoding(
-            wanted.get("encoding", "stl2vec"), wanted.get("specs", self.suite), self.suite.world
-        )
+        # A table such as one_hot is numbered as in `gym.make(**env_kwargs)`, whichever formulas the agent is scored on.
+        encoding, is_paper = wanted.get("encoding", "stl2vec"), self.suite.world.regions == World.load("paper").regions
+        numbered = wanted.get("specs", "paper369" if is_paper and isinstance(encoding, str) else self.suite)
+        self.encoding = load_encoding(encoding, numbered, self.suite.world)
+        self.has_own_task = "specs" in wanted or "world" in wanted
         self.vectors = self.encoding.encode(self.suite)
 
     def drive(self, starts: np.ndarray, progress: Progress = silent) -> Trajectories:

@@ -24,7 +24,7 @@ def load(source: PathLike, policy: Any = None, seed: int = 0) -> Any:
     shipped = {folder.name: folder for folder in sorted(SHIPPED.glob("*/"))}
     if isinstance(source, str) and source in REFERENCE_AGENTS:
         return REFERENCE_AGENTS[source](seed)
-    if source not in shipped and not exists(source):
+    if not isinstance(source, str | Path) or (source not in shipped and not exists(source)):
         known = [*shipped, *REFERENCE_AGENTS]
         raise StlGymError(f"There is no agent or run folder {str(source)!r}. {nearest_hint(source, known)}")
     agent = RunFolder(shipped.get(source, source)).load_agent(policy)  # type: ignore[arg-type]

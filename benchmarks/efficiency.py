@@ -1,6 +1,6 @@
 """How many updates STL2vec and tuned one-hot need for a mean robustness of 0.475 on paper369.
 
-    python benchmarks/efficiency.py
+    python -m benchmarks.efficiency
 
 The learning rate and β follow the length of a run, so each budget is a run of its own.
 """

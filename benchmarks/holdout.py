@@ -1,6 +1,6 @@
 """Control for formulas that neither the vectors nor the controller were fitted on.
 
-    python benchmarks/holdout.py
+    python -m benchmarks.holdout
 
 A fifth of the pairs of goals is held out, in either order and in every family at once. Each seed has its own split.
 """

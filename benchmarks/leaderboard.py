@@ -1,6 +1,6 @@
 """Train and score every row of the leaderboard on paper369, and print it as Markdown.
 
-    python benchmarks/leaderboard.py runs/leaderboard [ROW...]
+    python -m benchmarks.leaderboard runs/leaderboard [ROW...]
 
 Each run has a folder of its own and is resumed, so a second call only scores the finished ones again.
 """
@@ -11,7 +11,10 @@ from dataclasses import asdict
 from pathlib import Path
 from statistics import median
 
+import numba
+
 import stl_gym
+from benchmarks.speed.report import machine
 from stl_gym.agents.bptt.settings import BpttSettings
 from stl_gym.workflows.study.methods import METHODS, training_arguments
 from stl_gym.workflows.study.tables import Table, spread
@@ -19,7 +22,7 @@ from stl_gym.workflows.study.tables import Table, spread
 BPTT_SEEDS, OTHER_SEEDS = range(5), range(3)
 REFERENCES = {"planner": "Planner (the ceiling)", "replay": "One replayed plan", "random": "Random actions"}
 BASELINES = {"recurrent-ppo": "RecurrentPPO", "ppo": "PPO", "sac": "SAC"}
-HEADER = ["Agent", "Mean robustness", "Satisfied", "Steps", "Seconds", "Dynamics' gradients", "Command"]
+HEADER = ["Agent", "Mean robustness", "Satisfied", "Steps", "Seconds", "Cores", "Dynamics' gradients", "Command"]
 
 
 def row(label, evaluations, steps, seconds, gradients, command):
@@ -31,6 +34,7 @@ def row(label, evaluations, steps, seconds, gradients, command):
         satisfied,
         steps,
         f"{median(seconds):,.0f}",
+        str(numba.config.NUMBA_NUM_THREADS),
         "yes" if gradients else "no",
         f"`{command}`",
     ]
@@ -70,4 +74,5 @@ if __name__ == "__main__":
     rows = [reference_row(name) for name in REFERENCES if not chosen or "references" in chosen]
     rows += [bptt_row(method, folder) for method in METHODS if not chosen or method in chosen]
     rows += [baseline_row(algo, folder) for algo in BASELINES if not chosen or algo in chosen]
+    print(machine()["Hardware"], end="\n\n")
     print(Table("", HEADER, sorted(rows, key=lambda cells: -float(cells[1].split()[0]))).markdown())

@@ -1,6 +1,6 @@
 """Tune every method of the study with the same search and the same number of trials.
 
-    python benchmarks/tune.py tuned published
+    python -m benchmarks.tune tuned published
 
 The search starts from the recipe's settings. For each setting in turn it tries a lower and a higher value, and
 keeps the best. It sees validation starts only, under a seed that no reported run uses.

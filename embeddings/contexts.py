@@ -1,8 +1,6 @@
 """Which specifications count as each other's context in the skip-gram."""
 
 import math
-from collections.abc import Iterator
-from itertools import product
 
 import numpy as np
 
@@ -20,13 +18,8 @@ def closest_groups(scores: np.ndarray, own_score: float, count: int, exclude: in
     return [others[scores[others] == value] for value in closest]
 
 
-def paper_examples(scores: np.ndarray, own: int, count: int) -> Iterator[tuple[int, ...]]:
-    """The paper's training outputs for one trajectory: Algorithm 1, with every combination of ties (Remark 3)."""
-    return product(*(group.tolist() for group in closest_groups(scores, scores[own], count, own)))
-
-
 def context_counts(groups: list[np.ndarray], size: int) -> np.ndarray:
-    """How often each specification occurs among all combinations of the groups, without listing them."""
+    """How often each specification occurs in the paper's training examples: all combinations of the groups."""
     counts, combinations = np.zeros(size), math.prod(map(len, groups))
     for group in groups:
         counts[group] = combinations / len(group)

@@ -56,8 +56,8 @@ class Encoding:
         suite = specs if isinstance(specs, Suite) else Suite.load(specs, self.suite.world)
         if suite.world != self.suite.world:
             raise StlGymError(
-                f"This {self.kind} encoding was made for another world ({self.suite.world.name}). Make one for "
-                "yours with `stl-gym embed --world WORLD --specs SPECS --out FILE`, and give that file as the encoding."
+                f"This {self.kind} encoding was made for another world ({self.suite.world.name}). Give that world, or "
+                "make an encoding for yours with `stl-gym embed --world WORLD --specs SPECS --out FILE`."
             )
         if suite.formulas == self.suite.formulas:
             return self.vectors.copy()
@@ -71,7 +71,10 @@ class Encoding:
                 )
             placed = suite.subset(new)
             placed.check_drivable()
-            vectors[new] = self.placement(placed)
+            more = self.placement(placed)
+            if more.shape[1] != self.size:
+                raise StlGymError(f"The encoding gives {more.shape[1]} numbers for {placed[0]}, not {self.size}.")
+            vectors[new] = more
         return vectors
 
     def similar(self, formula: str | Formula, count: int = 5) -> list[tuple[Formula, float]]:

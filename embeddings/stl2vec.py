@@ -94,7 +94,10 @@ def _embed(suite: Suite, settings: Stl2vecSettings, seed: int, progress: Progres
 def plan_with_retries(suite: Suite, settings: Stl2vecSettings, seed: int, progress: Progress = silent) -> np.ndarray:
     """States of shape ``(formulas, trajectories, horizon + 1, states)``."""
     count = settings.trajectories or max(4, 256 // len(suite))
-    plans = plan_suite(suite, solver=settings.solver, starts=count, seed=seed, progress=progress, retries=0)
+    options: dict[str, Any] = {"solver": settings.solver, "retries": 0, "progress": progress}
+    if settings.solver == "gradient":
+        options["device"] = "cpu"  # so that the vectors do not depend on whether there is a GPU
+    plans = plan_suite(suite, starts=count, seed=seed, **options)
     states, scores, origins = plans.states, plans.robustness, plans.states[:, :, 0].copy()
     generator = stream(seed, "embedding", 1)
     for _ in range(settings.retries):
@@ -103,8 +106,7 @@ def plan_with_retries(suite: Suite, settings: Stl2vecSettings, seed: int, progre
             break
         offsets = generator.uniform(-1, 1, origins[index, column].shape)
         nearby = origins[index, column] + offsets * settings.retry_radius / np.sqrt(offsets.shape[1])
-        options = {"solver": settings.solver, "seed": int(generator.integers(2**32)), "retries": 0}
-        again = plan_suite(suite.subset(index), start=nearby[:, None], progress=progress, **options)  # type: ignore[arg-type]
+        again = plan_suite(suite.subset(index), start=nearby[:, None], seed=int(generator.integers(2**32)), **options)
         better = again.robustness[:, 0] > scores[index, column]
         states[index[better], column[better]] = again.states[better, 0]
         scores[index[better], column[better]] = again.robustness[better, 0]

@@ -16,8 +16,8 @@ while not terminated:
 Image.fromarray(env.render()).save("last_frame.png")
 
 formulas = ["F[0,10] r1_3 & F[11,20] r3_2", FORMULA, "F[0,15] G[0,5] r3_4 | F[0,15] G[0,5] r1_1"]
-stl_gym.save_gif([stl_gym.run(formula, agent)[1][0] for formula in formulas], "episodes.gif")
+stl_gym.save_gif([stl_gym.run(formula, agent)["stl2vec"][0] for formula in formulas], "episodes.gif")
 
-drives = dict(stl_gym.run(FORMULA, name, starts=5) for name in ("stl2vec", "replay"))
+drives = stl_gym.run(FORMULA, ["stl2vec", "replay"], starts=5)
 stl_gym.plot(drives).figure.savefig("overlay.png", dpi=150, bbox_inches="tight")
 print(f"robustness {reward:.3f}; wrote last_frame.png, episodes.gif and overlay.png")

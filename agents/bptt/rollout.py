@@ -22,7 +22,8 @@ def rollout(policy: torch.nn.Module, starts: Any, vectors: Any, world: WorldLike
     """Drive from ``starts`` (batch, states), with ``vectors`` (batch, size) for the specifications.
 
     The policy sees the environment's observations. It is called as ``policy(observation)`` and returns
-    actions, or, if it takes a second argument, as ``policy(observation, state)`` and returns
+    actions, or, if it has a second argument with no default or a default of None, as
+    ``policy(observation, state)`` and returns
     ``(actions, state)``, with None as the first state. Actions are clipped to [-1, 1].
     Returns the states, (batch, horizon + 1, states), with gradients by the policy's parameters.
     """
@@ -50,7 +51,9 @@ def rollout(policy: torch.nn.Module, starts: Any, vectors: Any, world: WorldLike
 
 def stepper(policy: torch.nn.Module) -> Step:
     """Either form of policy as a function from observations and a state to actions and the next state."""
-    if len(inspect.signature(policy.forward).parameters) > 1:
+    forward = getattr(policy, "_orig_mod", policy).forward  # `torch.compile` hides the signature
+    others = list(inspect.signature(forward).parameters.values())[1:2]
+    if any(other.kind is other.POSITIONAL_OR_KEYWORD and other.default in (None, other.empty) for other in others):
         return policy
     return lambda observation, state: (policy(observation), state)
 

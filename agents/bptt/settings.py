@@ -30,7 +30,7 @@ class BpttSettings(Settings):
     momentum: float = 0.85
     second_momentum: float = 0.97
     refresh_every: int = 10  # updates between new eigenbases for SOAP
-    beta_start: float = 2.0  # the smoothing sharpens geometrically from here
+    beta_start: float = 2.0  # it rises geometrically; both ends are divided by `World.region_width`
     beta_end: float = 100.0
     emphasis: float = 10.0  # the most weight that a lagging specification gets; 1 weighs all alike
     device: Device = "auto"

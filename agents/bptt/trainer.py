@@ -1,8 +1,10 @@
 """The training loop's one update: roll out, backpropagate the smooth robustness, step."""
 
 import copy
-import math
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,6 +14,7 @@ from stl_gym.agents.bptt.fused import FusedLearner
 from stl_gym.agents.bptt.learners import GraphLearner, Learner, TorchLearner
 from stl_gym.agents.bptt.module_agent import ModuleAgent
 from stl_gym.agents.bptt.policy import Policy
+from stl_gym.agents.bptt.rollout import rollout
 from stl_gym.agents.bptt.settings import BpttSettings
 from stl_gym.agents.bptt.soap import Soap
 from stl_gym.agents.network import Architecture
@@ -25,6 +28,7 @@ from stl_gym.logic.engine import NotFiniteError
 from stl_gym.seeds import stream
 from stl_gym.storage import group, ungroup
 from stl_gym.world.suite import Suite
+from stl_gym.world.world import World
 
 _SHORTEST_WARMUP = 50  # updates; a quicker rise can saturate the actions' tanh, and then nothing is learned
 _ROLLOUTS_FOR_AN_ACCELERATOR = 4096  # an update; below this, launching its many small kernels takes longer
@@ -37,15 +41,28 @@ def _batch_shape(suite: Suite, settings: BpttSettings) -> tuple[int, int]:
 
 
 def _device(suite: Suite, settings: BpttSettings) -> str:
-    return choose_device(settings.device, math.prod(_batch_shape(suite, settings)) >= _ROLLOUTS_FOR_AN_ACCELERATOR)
+    batch, starts = _batch_shape(suite, settings)
+    # With a new choice of formulas at each update, the device's tables would be rebuilt each time.
+    return choose_device(settings.device, batch == len(suite) and batch * starts >= _ROLLOUTS_FOR_AN_ACCELERATOR)
 
 
-def check_settings(suite: Suite, encoding: str, settings: BpttSettings, policy: object) -> None:
+def _try_policy(policy: Any, world: World, vector_size: int) -> None:
+    if not (isinstance(policy, torch.nn.Module) and list(policy.parameters())):
+        raise StlGymError("The policy must be an instance of torch.nn.Module that has parameters.")
+    try:
+        with torch.no_grad():
+            rollout(policy.eval(), world.sample_starts(stream(0, "training"), 2), np.zeros((2, vector_size)), world)
+    except Exception as error:
+        width = len(world.features()) + 1 + vector_size
+        raise StlGymError(f"The policy fails on a batch of observations of {width} numbers: {error}") from error
+
+
+def check_settings(suite: Suite, encoding: str, vector_size: int, settings: BpttSettings, policy: Any) -> None:
     batch, starts = _batch_shape(suite, settings)
     if settings.separate and (encoding != "one_hot" or batch < len(suite) or settings.table or policy is not None):
         raise StlGymError("separate=true needs the one_hot encoding, the built-in network, batch=0 and table=0.")
-    if policy is not None and not (isinstance(policy, torch.nn.Module) and list(policy.parameters())):
-        raise StlGymError("The policy must be an instance of torch.nn.Module that has parameters.")
+    if policy is not None:
+        _try_policy(policy, suite.world, vector_size)
     if max(settings.momentum, settings.second_momentum) >= 1:
         raise StlGymError("momentum and second_momentum must be below 1.")
     device = _device(suite, settings)
@@ -83,7 +100,7 @@ class BpttTrainer:
         starts = self.suite.world.sample_starts(generator, 1 if settings.shared_starts else len(chosen), self.starts)
         starts = np.resize(starts, (len(chosen) * self.starts, starts.shape[2]))
         index = np.repeat(chosen, self.starts)
-        beta = settings.beta_start * (settings.beta_end / settings.beta_start) ** share
+        beta = settings.beta_start * (settings.beta_end / settings.beta_start) ** share / self.suite.world.region_width
         warmup = max(settings.warmup * self.updates, _SHORTEST_WARMUP) if settings.warmup else 1
         rising = min((self.done + 1) / warmup, 1)
         self.optimizer.param_groups[0]["lr"] = settings.learning_rate * rising * (1 - share * settings.decay)
@@ -91,10 +108,13 @@ class BpttTrainer:
         self.optimizer.zero_grad()
         rows = slice(None) if self.batch == len(self.suite) else torch.tensor(chosen)
         try:
-            scores = self.learner.backpropagate(index, starts, beta, self._weights(rows))
+            with nullcontext() if type(self.policy) is Policy else _seeded_torch(int(generator.integers(2**62))):
+                scores = self.learner.backpropagate(index, starts, beta, self._weights(rows))
             self.optimizer.step()
         except (NotFiniteError, torch.linalg.LinAlgError) as error:
             raise JobError(f"The loss is not a number at update {self.done + 1}. {error}") from None
+        except torch.cuda.OutOfMemoryError:
+            raise JobError("The GPU ran out of memory. Use fewer starts.") from None
         self.recent[rows] += 0.05 * (scores.view(len(chosen), -1).mean(dim=1).float() - self.recent[rows])
         self.done += 1
         self.steps += len(index) * self.suite.world.horizon
@@ -159,6 +179,14 @@ class BpttTrainer:
             scaling[0], scaling[1] = 0, 1
             scaling[1, architecture.features - 1] = 0
         return Policy(architecture, architecture.initial_weights(stream(self.seed, "weights")), scaling)
+
+
+@contextmanager
+def _seeded_torch(seed: int) -> Iterator[None]:
+    """For a user's policy that draws random numbers, as dropout does."""
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        yield
 
 
 @lru_cache(maxsize=1)

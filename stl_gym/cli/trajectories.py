@@ -36,7 +36,7 @@ def run(
 
     origins: dict[str, Any] = {"start": options.parse_start(start), "starts": starts, "seed": seed}
     with output.working():
-        drives = dict(running.run(formula, each, world, **origins) for each in agent or [None])  # type: ignore[list-item]
+        drives = running.run(formula, agent or None, world, **origins)
     return _report(drives, gif, figure, as_json)
 
 
@@ -92,7 +92,7 @@ def _draw(drives: Mapping[str, Sequence["Trajectory"]], gif: Path | None, figure
     if gif:
         from stl_gym.envs.rendering.animation import save_gif
 
-        save_gif([trajectory for group in drives.values() for trajectory in group], gif)
+        save_gif(drives, gif)
     if figure:
         from stl_gym.envs.rendering.figures import plot, save_figure
 

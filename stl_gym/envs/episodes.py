@@ -73,6 +73,8 @@ class Episodes:
         # Both are drawn whatever the options, so that fixing one leaves the other as the seed would have it.
         tasks, index = self._own_tasks, np.array(generator.random(self.shape) * len(self.suite), np.int64)
         starts = self.world.sample_starts(generator, *self.shape)
+        if options and not isinstance(options, Mapping):
+            raise StlGymError(f'Reset options are a dict, such as {{"spec": "F r1"}}, not {options!r}.')
         for name, value in (options or {}).items():
             require_known("reset option", name, ("spec", "start"))
             if name == "spec" and value is not None:

@@ -45,7 +45,8 @@ class StlVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         self, *, seed: int | list[int] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         if isinstance(seed, list | tuple):  # one seed a copy, as Gymnasium's own vector environments take
-            seed = int(np.random.SeedSequence(seed).generate_state(1)[0])
+            given = [each for each in seed if each is not None]
+            seed = int(np.random.SeedSequence(given).generate_state(1)[0]) if given else None
         super().reset(seed=seed)
         return self._begun(*self._episodes.reset(self.np_random, options))
 

@@ -2,7 +2,8 @@
 
 import math
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -26,6 +27,18 @@ _NO_COTANGENT, _NO_GRADIENT = np.empty(0), np.empty((0, 0, 0))
 
 class NotFiniteError(StlGymError):
     """An atom has no finite value on a trace."""
+
+
+@contextmanager
+def own_traces(owner: str) -> Iterator[None]:
+    """Explain an undefined atom on traces that the user never gave."""
+    try:
+        yield
+    except NotFiniteError as error:
+        raise NotFiniteError(
+            f"{error} That trace is one of {owner} own, and these range widely. "
+            "Write the atom so that it has a value everywhere, as in sqrt(max(x, 0))."
+        ) from None
 
 
 class Scores(NamedTuple):
@@ -204,10 +217,10 @@ class Engine:
         return NotFiniteError(f"The atom {atom} has no finite value at {place}, where {values}.")
 
 
-def as_numbers(values: Any, what: str) -> np.ndarray:
+def as_numbers(values: Any, what: str, dtype: type = np.float64) -> np.ndarray:
     """The one kind of array that the kernels are compiled for."""
     try:
-        array = np.asarray(values, np.float64, order="C")
+        array: np.ndarray = np.asarray(values, dtype, order="C")
     except (TypeError, ValueError, RuntimeError) as error:  # the last from a tensor with gradients
         raise StlGymError(f"{what} must be an array of numbers: {error}") from None
     return array if array.flags.writeable else array.copy()

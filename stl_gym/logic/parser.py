@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple, TypeVar
 
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken, v_args
@@ -209,7 +209,14 @@ def _read(text: str, finish: Callable[[_Piece], Made]) -> Made:
 
 def parse(text: str | f.Formula) -> f.Formula:
     """The formula that a text states, such as ``F[0,10] r1_3 & G (x <= 15)``. A formula passes through."""
-    return text if isinstance(text, f.Formula) else _read(text, _Piece.formula)
+    if isinstance(text, f.Formula):
+        return text
+    return _recent(text) if isinstance(text, str) else _read(text, _Piece.formula)
+
+
+@lru_cache(maxsize=4096)  # a suite and its embedding, or one reset after another, give the same texts
+def _recent(text: str) -> f.Formula:
+    return _read(text, _Piece.formula)
 
 
 def parse_expression(text: str) -> Expression:

@@ -16,11 +16,11 @@ _FEWEST_TRACES = 1024  # and below this its many small operations do
 
 
 class _CompiledRobustness(torch.autograd.Function):
-    """The compiled engine as one differentiable operation."""
+    """The compiled engine as one differentiable operation. NumPy does the conversions, being quicker to call."""
 
     @staticmethod
     def forward(context: Any, states: torch.Tensor, engine: Engine, index: Any, beta: float | None) -> Any:
-        traces = states.double().numpy(force=True)
+        traces = states.numpy(force=True)
         if index is not None and context.needs_input_grad[0]:
             # With one score a trace, the gradient costs little more while the values are still in the cache.
             scores, context.gradient = engine.gradient(traces, index, beta)
@@ -28,23 +28,30 @@ class _CompiledRobustness(torch.autograd.Function):
             scores, context.gradient = engine.robustness(traces, index, beta), None
             context.engine, context.beta = engine, beta
             context.save_for_backward(states)
-        return torch.as_tensor(scores).to(states)
+        return _tensor(scores, traces.dtype, states)
 
     @staticmethod
     @once_differentiable
     def backward(context: Any, given: torch.Tensor) -> Any:
-        weights = given.double().numpy(force=True)
+        weights = given.numpy(force=True)
         if context.gradient is not None:
             gradient = context.gradient * weights[..., None, None]
         else:
-            traces = context.saved_tensors[0].double().numpy(force=True)
-            gradient = context.engine.gradient(traces, None, context.beta, weights)[1]
-        return torch.from_numpy(gradient).to(given), None, None, None
+            gradient = context.engine.gradient(context.saved_tensors[0].numpy(force=True), None, context.beta, weights)[
+                1
+            ]
+        return _tensor(gradient, weights.dtype, given), None, None, None
+
+
+def _tensor(array: np.ndarray, dtype: np.dtype, like: torch.Tensor) -> torch.Tensor:
+    tensor = torch.from_numpy(np.asarray(array, dtype))
+    return tensor if like.is_cpu else tensor.to(like.device)
 
 
 def tensor_robustness(engine: Engine, states: torch.Tensor, index: Any, beta: float | None) -> torch.Tensor:
-    if not states.is_floating_point():
-        states = states.to(torch.get_default_dtype())
+    if states.dtype not in (torch.float32, torch.float64):
+        scores = tensor_robustness(engine, states.float(), index, beta)
+        return scores.to(states.dtype) if states.is_floating_point() else scores
     index = index.numpy(force=True) if isinstance(index, torch.Tensor) else index
     scores = None if states.is_cpu else on_device(engine, states, index, beta)
     return _CompiledRobustness.apply(states, engine, index, beta) if scores is None else scores
@@ -58,7 +65,7 @@ def on_device(engine: Engine, states: torch.Tensor, index: Any, beta: float | No
     length, size = states.shape[-2], math.prod(batch)
     if size < _FEWEST_TRACES or not engine.samples_needed.max() <= length <= _LONGEST_UNROLLED_TRACE:
         return None
-    traces = states.reshape(size, length, -1).to(torch.promote_types(states.dtype, torch.float32))
+    traces = states.reshape(size, length, -1)
     if index is None:
         scores, finite = tensor_program(engine, length, None, traces)(traces[None], beta)
         scores = scores.T.reshape(*batch, -1)
@@ -69,4 +76,4 @@ def on_device(engine: Engine, states: torch.Tensor, index: Any, beta: float | No
             return None
         scores, finite = own_scorer(engine, length, owners, traces)(traces, beta)
         scores = scores.reshape(batch)
-    return scores.to(states.dtype) if finite else None
+    return scores if finite else None

@@ -9,6 +9,7 @@ import numpy as np
 
 from stl_gym.errors import import_extra
 from stl_gym.logic import lowering
+from stl_gym.logic.engine import NotFiniteError
 from stl_gym.logic.expression import OPERATORS, evaluate
 from stl_gym.logic.lowering import Graph
 from stl_gym.logic.unrolling import Unrolled
@@ -40,9 +41,9 @@ class IpoptSolver(Settings):
             for _ in range(1 + self.retries):
                 found = problem.guesses(generator)
                 for beta in (self.beta_start, self.beta_end):
-                    found, status = _run(program, problem.starts[0], beta, found)
-                    score = problem.robustness(found)[0]  # whatever IPOPT reports, only the exact score counts
-                    if score > best:
+                    found, status = _run(program, problem.starts[0], beta / world.region_width, found)
+                    score = _exact_score(problem, found)  # whatever IPOPT reports, only this counts
+                    if score >= best:
                         actions[row], statuses[row], best = found[0], status, score
                 if best > 0:
                     break
@@ -62,6 +63,13 @@ class IpoptSolver(Settings):
         ipopt = {"print_level": 0, "sb": "yes", "max_iter": self.iterations, "tol": 1e-4}
         options = {"ipopt": ipopt, "print_time": False, "show_eval_warnings": False, "calc_lam_p": False}
         return casadi.nlpsol("plan", "ipopt", problem, options)
+
+
+def _exact_score(problem: Problems, actions: np.ndarray) -> float:
+    try:
+        return problem.robustness(actions)[0]
+    except NotFiniteError:
+        return -math.inf
 
 
 def _run(program: Any, start: np.ndarray, beta: float, guess: np.ndarray) -> tuple[np.ndarray, str]:

@@ -1,5 +1,6 @@
 """One interface to both solvers."""
 
+import re
 import time
 from collections import Counter
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from stl_gym.errors import StlGymError, require_known
 from stl_gym.files import exists
+from stl_gym.logic.engine import own_traces
 from stl_gym.logic.formula import Formula
 from stl_gym.planning.gradient import GradientSolver
 from stl_gym.planning.ipopt import IpoptSolver
@@ -39,13 +41,15 @@ def plan(task: Formula | SuiteLike, world: WorldLike | None = None, **options: A
 
     The options are those of `plan_suite`.
     """
-    if isinstance(task, Formula) or (isinstance(task, str) and task not in SUITES and not exists(task)):
+    names_a_suite = isinstance(task, str) and (task in SUITES or exists(task) or re.fullmatch(r"\S+\.[a-z]+", task))
+    if isinstance(task, Formula | str) and not names_a_suite:
         if options.get("starts", 1) != 1:
             raise StlGymError("For several starts, give the formula in a list.")
         return plan_suite(Suite.load([task], world), **options).of(0)[0]
-    return plan_suite(Suite.load(task, world), **options)
+    return plan_suite(Suite.load(task, world), **options)  # type: ignore[arg-type]
 
 
+@own_traces("the planner's")
 def plan_suite(
     suite: Suite,
     *,

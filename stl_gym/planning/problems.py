@@ -1,11 +1,10 @@
 """What every solver is given, and what it returns."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
-from stl_gym.progress import Progress
 from stl_gym.world.suite import Suite
 
 
@@ -37,7 +36,3 @@ class Problems:
 class Solution(NamedTuple):
     actions: np.ndarray  # (problems, horizon, controls), in [-1, 1]
     statuses: list[str]  # how the solver says that each ended
-
-
-class Solver(Protocol):
-    def solve(self, problems: Problems, generator: np.random.Generator, progress: Progress) -> Solution: ...

@@ -19,7 +19,7 @@ def default_settings(algo: str) -> Any:
     return DEFAULTS[algo]
 
 
-def check_trainable(recipe: "Recipe", policy: Any) -> None:
+def check_trainable(recipe: "Recipe", vector_size: int, policy: Any) -> None:
     """Refuse what could not be trained before a folder is made or any time is spent."""
     if recipe.algo in SB3_ALGORITHMS:
         import_extra("sb3_contrib", "baselines")
@@ -31,7 +31,7 @@ def check_trainable(recipe: "Recipe", policy: Any) -> None:
         return
     from stl_gym.agents.bptt.trainer import check_settings
 
-    check_settings(recipe.suite, recipe.encoding, recipe.settings, policy)
+    check_settings(recipe.suite, recipe.encoding, vector_size, recipe.settings, policy)
 
 
 def make_trainer(recipe: "Recipe", encoding: Encoding, policy: Any) -> Trainer:

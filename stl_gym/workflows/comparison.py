@@ -32,13 +32,16 @@ def compare(
     """
     if out is not None:
         require_unused_folder(out)
-    named = [resolve(agent, seed) for agent in agents]
-    own = [
-        Driver(name, agent, specs, world).suite for name, agent in named if "specs" in getattr(agent, "env_kwargs", {})
-    ]
+    listed = agents if isinstance(agents, list | tuple) else [agents]
+    if not listed:
+        raise StlGymError("There are no agents to compare.")
+    drivers = [Driver(*resolve(agent, seed), specs, world) for agent in listed]
+    own = [driver.suite for driver in drivers if driver.has_own_task]
     if any(suite.formulas != own[0].formulas or suite.world != own[0].world for suite in own):
         raise StlGymError("These agents have different suites or worlds. Choose one for all with --specs and --world.")
-    drivers = [Driver(name, agent, own[0] if own else specs, world) for name, agent in named]
+    drivers = [
+        driver if driver.has_own_task or not own else Driver(driver.name, driver.agent, own[0]) for driver in drivers
+    ]
     evaluations = [evaluate_driver(driver, starts, seed, progress) for driver in drivers]
     if out is not None:
         _save(evaluations, Path(out))

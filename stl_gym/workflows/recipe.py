@@ -10,7 +10,7 @@ import stl_gym
 from stl_gym.embeddings.encoding import TABLES, Encoding, EncodingLike, load_encoding
 from stl_gym.embeddings.stl2vec import Stl2vecSettings, embed
 from stl_gym.errors import StlGymError, require_whole
-from stl_gym.progress import Progress
+from stl_gym.progress import Progress, silent
 from stl_gym.settings import changed
 from stl_gym.workflows.algorithms import default_settings
 from stl_gym.world.suite import Suite, SuiteLike, WorldLike
@@ -39,7 +39,13 @@ class Recipe:
         embedding = changed(Stl2vecSettings(), data["embedding"])
         return Recipe(data["algo"], Suite.from_data(data["suite"]), data["encoding"], embedding, settings, data["seed"])
 
+    @property
+    def vector_size(self) -> int:
+        return self.embedding.size if self.encoding == "stl2vec" else self.make_encoding(silent).size
+
     def make_encoding(self, progress: Progress) -> Encoding:
+        if self.encoding == _GIVEN:
+            raise StlGymError("This run stopped before it stored its encoding. Give the same encoding again.")
         if self.encoding == "stl2vec":
             return embed(self.suite, seed=self.seed, progress=progress, **asdict(self.embedding))
         return load_encoding("one_hot" if self.encoding == "learned" else self.encoding, self.suite)

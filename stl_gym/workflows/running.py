@@ -21,20 +21,25 @@ def run(
     start: ArrayLike | None = None,
     starts: int = 1,
     seed: int = 0,
-) -> tuple[str, list[Trajectory]]:
-    """Who drove, and the trajectories from ``starts`` random starts or from the given ``start``.
+) -> dict[str, list[Trajectory]]:
+    """The trajectories from ``starts`` random starts or from the given ``start``, under the name of who drove.
 
-    Without an ``agent``, the shipped ``stl2vec`` tries first, and the planner takes over if it falls short.
+    ``agent`` may be a list of several. Without one, the shipped ``stl2vec`` tries first, and the planner takes
+    over if it falls short.
     """
-    generator = stream(seed, "evaluation")
     if agent is not None:
-        driver = Driver(*resolve(agent, seed), [formula], world)
-        return driver.name, driver.drive(driver.suite.draw_starts(generator, starts, start)).of(0)
+        drives = {}
+        for each in agent if isinstance(agent, list | tuple) else [agent]:
+            driver = Driver(*resolve(each, seed), [formula], world)
+            drives[driver.name] = driver.drive(driver.suite.draw_starts(stream(seed, "evaluation"), starts, start)).of(
+                0
+            )
+        return drives
     suite, shipped = Suite.load([formula], world), load("stl2vec")
-    origins, attempts = suite.draw_starts(generator, starts, start), {}
+    origins, attempts = suite.draw_starts(stream(seed, "evaluation"), starts, start), {}
     if suite.world == shipped.suite.world:
         attempts[shipped.name] = Driver(shipped.name, shipped, suite).drive(origins)
     if not any(attempt.satisfied.all() for attempt in attempts.values()):
         attempts["planner"] = plan_suite(suite, start=origins, starts=starts, seed=seed)
     best = max(attempts, key=lambda name: (attempts[name].share_satisfied, attempts[name].mean_robustness))
-    return best, attempts[best].of(0)
+    return {best: attempts[best].of(0)}

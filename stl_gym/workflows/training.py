@@ -29,10 +29,16 @@ class Run:
     steps: int  # environment steps used
     seconds: dict[str, float]  # "planning", "embedding", "training", and "total" for this call
     folder: Path | None
+    seed: int  # of the training; the evaluation's starts always come from seed 0
 
     def summary(self) -> dict[str, Any]:
         speed = self.steps / self.agent.suite.world.horizon / self.seconds["training"]
-        details = {"steps": self.steps, "seconds": self.seconds, "out": self.folder and str(self.folder)}
+        details = {
+            "training_seed": self.seed,
+            "steps": self.steps,
+            "seconds": self.seconds,
+            "out": self.folder and str(self.folder),
+        }
         return {**self.evaluation.summary(), "rollouts_per_second": speed, **details}
 
 
@@ -68,7 +74,9 @@ def train(
         raise StlGymError("To resume, name the run's folder with --out.")
     request = Request(specs, world, algo, encoding, seed, embedding or {}, settings)
     recipe, given = request.resolve(_earlier_recipe(folder, policy) if folder and resume else None)
-    check_trainable(recipe, policy)
+    if folder and resume and folder.encoding.exists():
+        given = _stored_encoding(folder, given)
+    check_trainable(recipe, given.size if given else recipe.vector_size, policy)
 
     with folder.claimed(resume) if folder else nullcontext():
         vectors = _prepare(recipe, given, folder, policy, progress)
@@ -87,7 +95,7 @@ def train(
             save_description(folder.path / "evaluation.json", "evaluation", evaluation.summary())
             draw_run(folder.path, evaluation, learning.log)
     times = {**learning.seconds, "total": time.perf_counter() - began}
-    return Run(agent, evaluation, learning.log, trainer.steps, times, folder.path if folder else None)
+    return Run(agent, evaluation, learning.log, trainer.steps, times, folder.path if folder else None, recipe.seed)
 
 
 def _earlier_recipe(folder: RunFolder, policy: Any) -> Recipe | None:
@@ -110,12 +118,14 @@ def _prepare(
     if folder and not folder.record.exists():
         record = {"versions": versions(), "own_policy": policy is not None, **recipe.to_data()}
         save_description(folder.record, "run", record)
-    if folder and folder.encoding.exists():
-        stored = load_encoding(folder.encoding)
-        if given and given.digest != stored.digest:
-            raise StlGymError("A resumed run keeps its settings, but these differ: encoding.")
-        return given or stored
     encoding = given or recipe.make_encoding(progress)
-    if folder:
+    if folder and not folder.encoding.exists():
         encoding.save(folder.encoding)
     return encoding
+
+
+def _stored_encoding(folder: RunFolder, given: Encoding | None) -> Encoding:
+    stored = load_encoding(folder.encoding)
+    if given and given.digest != stored.digest:
+        raise StlGymError("A resumed run keeps its settings, but these differ: encoding.")
+    return given or stored

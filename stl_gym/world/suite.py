@@ -57,6 +57,11 @@ class Suite(Engine):
         if not isinstance(source, str | Path):
             return Suite(source, world)  # type: ignore[arg-type]
         if source in paper.SUITES:
+            if not set(paper.paper_world().regions) <= set(world.conditions):
+                raise StlGymError(
+                    f"The suite {source} needs the paper's regions, which the world {world.name} lacks. Give your own "
+                    "formulas as specs, as in `stl-gym embed --world WORLD --specs FILE`; `train` takes the same."
+                )
             return Suite.load(_named(str(source)), world)
         if not exists(source):
             raise StlGymError(

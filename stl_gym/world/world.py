@@ -19,7 +19,7 @@ from stl_gym.logic.formula import Comparison, Formula, Junction, Not
 from stl_gym.logic.parser import parse
 from stl_gym.logic.tape import ArithmeticTape, compile_expressions
 from stl_gym.world import motion_kernels
-from stl_gym.world.dynamics import Dynamics
+from stl_gym.world.dynamics import VEHICLES, Dynamics
 from stl_gym.world.regions import Shape
 
 Range = tuple[float, float]
@@ -42,6 +42,12 @@ class World:
     name: str = field(default="custom", compare=False)
 
     def __post_init__(self) -> None:
+        if not isinstance(self.dynamics, Dynamics):
+            require_known("dynamics", self.dynamics, VEHICLES)
+            object.__setattr__(self, "dynamics", VEHICLES[self.dynamics])
+        for name, shape in self.regions.items():
+            if not isinstance(shape, Shape):
+                raise StlGymError(f"The region {name!r} must be a Box, a Disc or a Polygon, not {shape!r}.")
         require_whole("The horizon", self.horizon, most=MAX_HORIZON)
         object.__setattr__(self, "horizon", int(self.horizon))
         for name in self.dynamics.controls:
@@ -76,6 +82,12 @@ class World:
         points = np.concatenate([start, *(shape.outline() for shape in self.regions.values())])
         (left, bottom), (right, top) = points.min(axis=0).tolist(), points.max(axis=0).tolist()
         return left, right, bottom, top
+
+    @cached_property
+    def region_width(self) -> float:
+        """The width of a smallish region. Margins are of this size, so optimisers divide β by it."""
+        widths = [np.ptp(shape.outline(), axis=0).min() for shape in self.regions.values()]
+        return float(np.quantile(widths, 0.25)) if widths else 1.0
 
     @cached_property
     def _start_box(self) -> tuple[np.ndarray, np.ndarray]:

@@ -1,5 +1,6 @@
 import csv
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -108,3 +109,24 @@ def test_comparing_saves_every_episode_and_overwrites_nothing(tmp_path):
     assert (tmp_path / "comparison.png").stat().st_size > 10_000
     with pytest.raises(StlGymError, match="in use already"):
         stl_gym.compare([Ahead], specs, out=tmp_path)
+
+
+def test_a_table_is_numbered_as_in_the_agents_own_environment():
+    class Counting(Ahead):
+        env_kwargs = {"encoding": "integer"}  # noqa: RUF012
+
+        def predict(self, observation, **options):
+            assert observation[:, 5].tolist() == [16]
+            return super().predict(observation)
+
+    assert list(stl_gym.run("F[0,20] r4_4", Counting)) == ["Counting"]
+
+
+def test_one_table_never_mixes_worlds():
+    slow, plain = Ahead(), Ahead()
+    slow.env_kwargs = {"encoding": "none", "world": replace(stl_gym.World.load("paper"), horizon=25)}
+    plain.env_kwargs = None
+    assert len({each.fingerprint for each in stl_gym.compare([slow, "random"], starts=1)}) == 1
+    assert stl_gym.compare(plain, starts=1)[0].suite.name == "paper369"
+    with pytest.raises(StlGymError, match="different suites or worlds"):
+        stl_gym.compare([slow, "stl2vec"])

@@ -1,4 +1,5 @@
 from collections import Counter
+from itertools import product
 
 import numpy as np
 import pytest
@@ -6,7 +7,7 @@ import pytest
 import stl_gym
 from stl_gym import StlGymError, Suite
 from stl_gym.embeddings import Stl2vecSettings, load, placement
-from stl_gym.embeddings.contexts import closest_groups, context_counts, paper_examples, softmax
+from stl_gym.embeddings.contexts import closest_groups, context_counts, softmax
 from stl_gym.embeddings.skipgram import fit_vectors, train_skipgram
 from stl_gym.embeddings.stl2vec import plan_with_retries
 from stl_gym.progress import silent
@@ -15,6 +16,10 @@ from stl_gym.progress import silent
 def cosine(encoding, first, second):
     one, other = encoding.encode([first, second])
     return one @ other / np.linalg.norm(one) / np.linalg.norm(other)
+
+
+def paper_examples(scores, own, count):
+    return product(*(group.tolist() for group in closest_groups(scores, scores[own], count, own)))
 
 
 def test_the_papers_example_1():

@@ -182,6 +182,8 @@ def test_bad_input_is_refused(keywords, options, message):
 def test_a_world_with_no_embedding_says_what_to_run(yard_file):
     with pytest.raises(StlGymError, match="stl-gym embed --world"):
         gym.make("STL2D-v0", world=yard_file, specs=["F goal"])
+    with pytest.raises(StlGymError, match="Give your own formulas"):
+        gym.make("STL2D-v0", world=yard_file)
 
 
 @pytest.mark.parametrize("mode", ["rgb_array", "human"])

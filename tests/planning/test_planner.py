@@ -128,3 +128,20 @@ def test_without_casadi_the_message_gives_the_install_command():
     assert (
         'pip install ".[ipopt]"' in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     )
+
+
+@pytest.mark.parametrize("size", [0.01, 100])
+def test_planning_and_training_work_at_any_scale(size):
+    regions = {
+        "goal": Box(8 * size, 10 * size, 8 * size, 10 * size),
+        "rock": stl_gym.Disc(5 * size, 4.5 * size, 2 * size),
+    }
+    world = stl_gym.World("single_integrator", 20, dict.fromkeys(["vx", "vy"], (-size, size)), regions=regions)
+    specs = ["F goal & G !rock"]
+    assert stl_gym.plan(specs, world).mean_robustness > 0.95 * size
+    assert stl_gym.train(specs, world, encoding="none", updates=150, starts=8).evaluation.mean_robustness > 0.9 * size
+
+
+def test_an_atom_that_the_search_finds_undefined_is_explained():
+    with pytest.raises(StlGymError, match=r"sqrt\(x\).*one of the planner's own"):
+        stl_gym.plan("F r3 & G (sqrt(x) < 5)")

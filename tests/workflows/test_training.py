@@ -1,3 +1,4 @@
+import copy
 import csv
 import json
 import shutil
@@ -110,6 +111,7 @@ def test_a_run_is_never_overwritten_nor_shared(finished, small_suite, tmp_path):
         ({"separate": True}, "needs the one_hot encoding"),
         ({"hidden": 10**5}, "GiB"),
         ({"specs": ["true"]}, "infinite robustness"),
+        ({"policy": torch.nn.Linear(5, 2)}, "observations of 25 numbers"),
         ({"policy": torch.nn.Linear}, "instance of torch.nn.Module"),
         ({"encoding": "one_hot", "embedding": {"rule": "paper"}}, "only to the stl2vec"),
     ],
@@ -158,6 +160,15 @@ def test_a_loss_that_turns_nan_stops_the_run_and_keeps_the_last_good_checkpoint(
     with pytest.raises(JobError, match=r"not a number at update 15.*checkpoint is kept"):
         stl_gym.train(small_suite, out=tmp_path, policy=policy, progress=spoil, **QUICK | {"encoding": "one_hot"})
     assert stl_gym.train(out=tmp_path, policy=OwnPolicy(), resume=True).log[-1]["updates"] == 30
+
+
+def test_the_seed_fixes_a_memoryless_policy_with_dropout_and_options(small_suite):
+    class Noisy(torch.nn.Linear):
+        def forward(self, observation, deterministic=False):
+            return super().forward(torch.dropout(observation, 0.3, self.training)).tanh()
+
+    policy = Noisy(25, 2)
+    assert_same_weights(*(stl_gym.train(small_suite, policy=copy.deepcopy(policy), **QUICK).agent for _ in range(2)))
 
 
 def truncate(path):

@@ -1,6 +1,6 @@
 """Trajectories as looping GIFs."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from itertools import product
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from PIL import Image, ImageColor
 
 from stl_gym.envs.rendering import style
 from stl_gym.envs.rendering.frames import HEIGHT, WIDTH, Renderer
-from stl_gym.envs.rendering.scene import as_list
+from stl_gym.envs.rendering.scene import Series, as_list
 from stl_gym.errors import StlGymError
 from stl_gym.files import PathLike, replacing
 from stl_gym.limits import require_memory
@@ -19,7 +19,7 @@ _STEP_MILLISECONDS = 1000 // style.FRAMES_PER_SECOND
 _PAUSE_MILLISECONDS = 1600
 
 
-def save_gif(trajectories: Trajectory | Iterable[Trajectory], path: PathLike) -> None:
+def save_gif(trajectories: Series | Mapping[str, Series], path: PathLike) -> None:
     """Play the trajectories one after another, with a frame for each state and a pause on each verdict."""
     listed = as_list(trajectories)
     if Path(path).suffix.lower() != ".gif":

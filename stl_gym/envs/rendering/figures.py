@@ -1,6 +1,6 @@
 """Still pictures with Matplotlib. Nothing here touches pyplot, a GUI back end or global settings."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +16,12 @@ from matplotlib.patheffects import withStroke
 from matplotlib.transforms import offset_copy
 
 from stl_gym.envs.rendering import style
-from stl_gym.envs.rendering.scene import Drawing, Scene, as_list
+from stl_gym.envs.rendering.scene import Drawing, Scene, Series, as_list
 from stl_gym.envs.rendering.text import fit_title, score_text, shorten
 from stl_gym.envs.rendering.view import View, axes_of, positions, view_of
 from stl_gym.errors import StlGymError
 from stl_gym.files import PathLike, replacing
 from stl_gym.world.trajectory import Trajectory
-
-Series = Trajectory | Iterable[Trajectory]
 
 _POINTS_PER_PIXEL = 0.72  # the style's sizes are pixels at 100 to the inch
 _MAP_INCHES = 5.0
@@ -76,7 +74,7 @@ def plot(trajectories: Series | Mapping[str, Series], ax: Axes | None = None) ->
     """
     given = trajectories if isinstance(trajectories, Mapping) else {"": trajectories}
     series = {str(label): as_list(group) for label, group in given.items()}
-    everything = as_list([trajectory for group in series.values() for trajectory in group])
+    everything = as_list(series)
     world, formulas = everything[0].world, list(dict.fromkeys(each.formula for each in everything))
     if any(trajectory.world != world for trajectory in everything):
         raise StlGymError("These trajectories are from different worlds. Plot each world on its own axis.")

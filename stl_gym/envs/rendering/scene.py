@@ -1,6 +1,6 @@
 """What a map shows, whichever library draws it: areas, their looks, and labels that do not collide."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,8 @@ from stl_gym.logic.formula import Formula
 from stl_gym.world.regions import Box
 from stl_gym.world.trajectory import Trajectory
 from stl_gym.world.world import World
+
+Series = Trajectory | Iterable[Trajectory]
 
 _LONGEST_NAME = 24  # characters
 _SMALLEST_START = 14  # pixels, so that a start at one point shows
@@ -152,8 +154,10 @@ def _holds(outline: np.ndarray, points: np.ndarray, slack: float) -> np.ndarray:
     return (turns >= -allowed).all(axis=1) | (turns <= allowed).all(axis=1)
 
 
-def as_list(trajectories: Trajectory | Iterable[Trajectory]) -> list[Trajectory]:
-    """One trajectory or several, as a list that is not empty."""
+def as_list(trajectories: Series | Mapping[str, Series]) -> list[Trajectory]:
+    """One trajectory, several, or a mapping to either, as a list that is not empty."""
+    if isinstance(trajectories, Mapping):
+        return as_list([each for series in trajectories.values() for each in as_list(series)])
     listed = list(trajectories) if isinstance(trajectories, Iterable) else [trajectories]
     if not listed:
         raise StlGymError("There are no trajectories to draw.")

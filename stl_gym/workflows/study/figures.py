@@ -41,7 +41,7 @@ def draw_trajectories(runs: Runs, path: Path) -> None:
     for row, recipe in zip(axes, runs, strict=True):
         agents = {METHODS[method].label: runs[recipe][method][0].agent for method in ("stl2vec", "separate")}
         for ax, formula in zip(row, published.DRAWN_SPECIFICATIONS, strict=True):
-            plot({label: run(formula, agent, starts=10)[1] for label, agent in agents.items()}, ax)
+            plot({label: run(formula, agent, starts=10)[agent.name] for label, agent in agents.items()}, ax)
         row[0].set_ylabel(RECIPE_LABELS[recipe], fontsize=13, color=INK)
     save_figure(figure, path)
 

@@ -136,7 +136,8 @@ def _parameters(runs: Runs) -> Table:
     return Table("Table VI: parameters", ["Method", "Paper's table", "Paper's formula", *counted], rows)
 
 
-Verdict = tuple[bool, str]
+Verdict = tuple[bool | None, str]  # None where the ranges over seeds overlap
+_VERDICTS = {True: "Holds", False: "Does not hold", None: "Unclear"}
 Claim = Callable[[dict[str, list[Run]]], Verdict]
 
 
@@ -155,9 +156,9 @@ def _falls_short(method: str, level: float) -> Claim:
 
 def _ends_above(method: str, other: str) -> Claim:
     def claim(runs: dict[str, list[Run]]) -> Verdict:
-        return _final(runs[method]) > _final(
-            runs[other]
-        ), f"{_final(runs[method]):.4f} against {_final(runs[other]):.4f}"
+        ours, theirs = ([run.evaluation.mean_robustness for run in runs[name]] for name in (method, other))
+        apart = min(ours) > max(theirs) or max(ours) < min(theirs)
+        return fmean(ours) > fmean(theirs) if apart else None, f"{fmean(ours):.4f} against {fmean(theirs):.4f}"
 
     return claim
 
@@ -182,5 +183,5 @@ def _claims(runs: Runs) -> Table:
     rows = []
     for statement, claim in _CLAIMS.items():
         verdicts = (claim(runs[recipe]) for recipe in runs)
-        rows.append([statement, *(f"{'Holds' if holds else 'Does not hold'}: {why}" for holds, why in verdicts)])
+        rows.append([statement, *(f"{_VERDICTS[holds]}: {why}" for holds, why in verdicts)])
     return Table("The paper's claims", ["Claim", *(RECIPE_LABELS[recipe] for recipe in runs)], rows)
