@@ -108,8 +108,7 @@ def _report(
     named = [(name, trajectory) for name, group in drives.items() for trajectory in group]
     first = named[0][1]
     if as_json:
-        fields = ("robustness", "satisfied", "states", "controls")
-        episodes = [{"agent": name, **{field: getattr(each, field) for field in fields}} for name, each in named]
+        episodes = [_episode(name, each) for name, each in named]
         several = {"episodes": episodes} if len(episodes) > 1 else {}
         output.print_json({"formula": str(first.formula), **episodes[0], **details, **several})
     else:
@@ -118,5 +117,30 @@ def _report(
             output.print_table(["Step", *first.world.inputs], [[t, *x, *u] for t, (x, u) in enumerate(steps)])
         print(first.formula)
         for name, each in named:
-            print(f"{'Satisfied' if each.satisfied else 'Not satisfied'} by {name}: robustness {each.robustness:.4f}")
+            _print_verdict(_episode(name, each))
     return int(not all(each.satisfied for _, each in named))
+
+
+def _episode(name: str, trajectory: "Trajectory") -> dict[str, Any]:
+    from stl_gym.world.diagnosis import find_crossings, find_failure
+
+    failure = find_failure(trajectory)
+    return {
+        "agent": name,
+        **{field: getattr(trajectory, field) for field in ("robustness", "satisfied", "states", "controls")},
+        "failure": failure and {"subformula": str(failure.subformula), "step": failure.step},
+        "crossings": [crossing._asdict() for crossing in find_crossings(trajectory)],
+    }
+
+
+def _print_verdict(episode: Mapping[str, Any]) -> None:
+    name, robustness = episode["agent"], f"robustness {episode['robustness']:.4f}"
+    if failure := episode["failure"]:
+        place = "" if failure["step"] is None else f", decided at step {failure['step']}"
+        print(f"Not satisfied: {name} found no trajectory that does. Its best has {robustness}.")
+        print(f"  It fails {failure['subformula']}{place}.")
+    else:
+        print(f"Satisfied by {name}: {robustness}")
+    for crossing in episode["crossings"]:
+        region, step = crossing["region"], crossing["step"]
+        print(f"  Only the samples are judged: from step {step} to {step + 1}, the path cuts through {region}.")

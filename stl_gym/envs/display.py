@@ -33,7 +33,7 @@ class Display:
         frames, scores = [], episodes.outcome
         for place in np.ndindex(episodes.shape):
             outcome = scores and (float(scores.robustness[place]), bool(scores.satisfied[place]))
-            scene = episodes.tasks.suite[episodes.index[place]], traces[place], outcome
+            scene = episodes.tasks.suite[int(episodes.index[place])], traces[place], outcome
             if self.mode == "human":
                 self._renderer.show(*scene)
                 break

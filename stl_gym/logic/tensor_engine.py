@@ -78,7 +78,7 @@ class TensorProgram:
                         inputs.append((row, block * length * len(engine.signals) + position))
                     case Constant(value):
                         constants.append((row, value))
-                    case Arithmetic(kind) | Extreme(kind):  # type: ignore[misc]
+                    case Arithmetic(kind) | Extreme(kind):
                         members[depths[row], kind, len(operands)].append((row, operands, (0, 0)))
                     case Affine(scale, offset) | Margin(scale, offset):
                         members[depths[row], type(scalar).__name__.lower(), 1].append((row, operands, (scale, offset)))

@@ -50,8 +50,8 @@ def _tensor(array: np.ndarray, dtype: np.dtype, like: torch.Tensor) -> torch.Ten
 
 def tensor_robustness(engine: Engine, states: torch.Tensor, index: Any, beta: float | None) -> torch.Tensor:
     if states.dtype not in (torch.float32, torch.float64):
-        scores = tensor_robustness(engine, states.float(), index, beta)
-        return scores.to(states.dtype) if states.is_floating_point() else scores
+        single = tensor_robustness(engine, states.float(), index, beta)
+        return single.to(states.dtype) if states.is_floating_point() else single
     index = index.numpy(force=True) if isinstance(index, torch.Tensor) else index
     scores = None if states.is_cpu else on_device(engine, states, index, beta)
     return _CompiledRobustness.apply(states, engine, index, beta) if scores is None else scores

@@ -40,6 +40,10 @@ class Box:
         left, right, bottom, top = self.numbers
         return np.array([[left, bottom], [right, bottom], [right, top], [left, top]], float)
 
+    def is_entered(self, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+        """Which straight paths, between points of shape ``(paths, 2)``, pass through the inside."""
+        return Polygon(tuple(map(tuple, self.outline()))).is_entered(starts, ends)
+
 
 @dataclass(frozen=True)
 class Disc:
@@ -62,6 +66,11 @@ class Disc:
     def outline(self) -> np.ndarray:
         angles = np.linspace(0, 2 * math.pi, 96, endpoint=False)
         return np.stack([self.x + self.radius * np.cos(angles), self.y + self.radius * np.sin(angles)], axis=1)
+
+    def is_entered(self, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+        ways, to_centre = ends - starts, [self.x, self.y] - starts
+        nearest = (to_centre * ways).sum(axis=1) / np.maximum((ways * ways).sum(axis=1), 1e-300)
+        return np.linalg.norm(to_centre - nearest.clip(0, 1)[:, None] * ways, axis=1) < self.radius
 
 
 @dataclass(frozen=True)
@@ -101,6 +110,14 @@ class Polygon:
 
     def outline(self) -> np.ndarray:
         return np.array(self.corners, float)
+
+    def is_entered(self, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+        normals, offsets = self._sides()
+        before, after = starts @ normals.T - offsets, ends @ normals.T - offsets
+        # The share of the way at which the path crosses each side's line.
+        crossing = before / np.where(before == after, 1, before - after)
+        enters, leaves = np.where(before <= 0, crossing, 0).max(axis=1), np.where(after <= 0, crossing, 1).min(axis=1)
+        return (enters < leaves) & (np.maximum(before, after) > 0).all(axis=1)
 
 
 Shape = Box | Disc | Polygon

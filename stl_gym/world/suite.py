@@ -108,7 +108,7 @@ class Suite(Engine):
         """The position of a formula, however it is spelled and its operands are ordered."""
         return self._positions.get(canonical(parse(formula)))
 
-    def position(self, index: int) -> int:
+    def position(self, index: Any) -> int:
         require_whole("A specification's index", index, least=0)
         if index >= len(self):
             raise self.index_error(index, index)

@@ -66,7 +66,7 @@ def _final(runs: Sequence[Run]) -> float:
 
 
 def _time(seconds: float | None) -> str:
-    return "never" if seconds in (None, math.inf) else f"{seconds:,.{int(seconds < 100)}f}"  # type: ignore[operator]
+    return "never" if seconds in (None, math.inf) else f"{seconds:,.{int(seconds < 100)}f}"
 
 
 def _scores(runs: Runs) -> Table:
@@ -94,19 +94,24 @@ def _embedding_times(runs: Runs) -> Table:
     return Table("Table II: seconds to obtain STL2vec", header, rows)
 
 
+def _nearest(example: str, embeddings: Mapping[str, Encoding]) -> list[Sequence[tuple[object, float]]]:
+    """The paper's neighbours of an example, then each embedding's."""
+    theirs = published.NEIGHBOURS[example]
+    return [theirs, *(encoding.similar(example, len(theirs)) for encoding in embeddings.values())]
+
+
 def _neighbours(embeddings: Mapping[str, Encoding]) -> Table:
     rows = []
-    for example, theirs in published.NEIGHBOURS.items():
-        lists = [theirs, *(encoding.similar(example, len(theirs)) for encoding in embeddings.values())]
-        for rank, neighbours in enumerate(zip(*lists, strict=True)):
+    for example in published.NEIGHBOURS:
+        for rank, neighbours in enumerate(zip(*_nearest(example, embeddings), strict=True)):
             rows.append([f"`{example}`" * (rank == 0), *(f"`{spec}` {cosine:.2f}" for spec, cosine in neighbours)])
     return Table("Table III: nearest specifications by cosine", ["Example", "Paper", *embeddings], rows)
 
 
 def _patterns(embeddings: Mapping[str, Encoding]) -> Table:
     rows = []
-    for (example, theirs), (words, pattern) in zip(published.NEIGHBOURS.items(), published.PATTERNS, strict=True):
-        lists = [theirs, *(encoding.similar(example, len(theirs)) for encoding in embeddings.values())]
+    for example, (words, pattern) in zip(published.NEIGHBOURS, published.PATTERNS, strict=True):
+        lists = _nearest(example, embeddings)
         counts = [sum(bool(re.fullmatch(pattern, str(spec))) for spec, _ in neighbours) for neighbours in lists]
         rows.append([f"`{example}`", words, *(f"{count} of 4" for count in counts)])
     return Table("Table III's patterns: neighbours that fit", ["Example", "Pattern", "Paper", *embeddings], rows)

@@ -1,0 +1,58 @@
+"""What a trajectory's verdict leaves unsaid: where it fails, and what it passes through between the samples."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from stl_gym.logic.analysis import region_roles
+from stl_gym.logic.engine import Engine
+from stl_gym.logic.expression import Signal
+from stl_gym.logic.formula import And, Comparison, Formula
+from stl_gym.world.suite import Suite
+from stl_gym.world.trajectory import Trajectory
+
+
+class Failure(NamedTuple):
+    subformula: Formula
+    step: int | None  # the sample that decides its robustness; None if no state does
+
+
+class Crossing(NamedTuple):
+    region: str
+    step: int  # the straight path from this sample to the next passes through the region
+
+
+def find_failure(trajectory: Trajectory) -> Failure | None:
+    """The conjunct that is violated most, or None if the trajectory is satisfied."""
+    if trajectory.satisfied:
+        return None
+    formula = trajectory.formula
+    parts = Suite(formula.operands if isinstance(formula, And) else [formula], trajectory.world)
+    robustness, satisfied = parts.judge(trajectory.states)
+    worst = int(np.where(satisfied, np.inf, robustness).argmin())
+    deciding = np.flatnonzero(parts.gradient(trajectory.states, worst)[1].any(axis=1))
+    return Failure(parts[worst], int(deciding[0]) if len(deciding) else None)
+
+
+def find_crossings(trajectory: Trajectory) -> list[Crossing]:
+    """Where a satisfied trajectory cuts through a region at a time when the formula forbids it."""
+    world, states, crossings = trajectory.world, trajectory.states, []
+    points = states[:, [world.dynamics.states.index(name) for name in "xy"]]
+    for name in sorted(region_roles(trajectory.formula).forbidden & set(world.regions) if trajectory.satisfied else ()):
+        margins = Engine([world.conditions[name]], world.dynamics.states).robustness(states[:, None])[:, 0]
+        outside = (margins[:-1] <= 0) & (margins[1:] <= 0)
+        for step in np.flatnonzero(outside & world.regions[name].is_entered(points[:-1], points[1:])).tolist():
+            if _is_forbidden_around(trajectory, name, margins, step):
+                crossings.append(Crossing(name, step))
+    return sorted(crossings, key=lambda crossing: crossing.step)
+
+
+def _is_forbidden_around(trajectory: Trajectory, region: str, margins: np.ndarray, step: int) -> bool:
+    """Whether being inside at either end of the step, with all else as it was, would violate the formula."""
+    world, column = trajectory.world, f"margin of {region}"
+    conditions = world.conditions | {region: Comparison(Signal(column), ">", 0)}  # type: ignore[arg-type]
+    supposed = np.tile(np.column_stack([trajectory.states, margins]), (2, 1, 1))
+    supposed[[0, 1], [step, step + 1], -1] = 1
+    return (
+        not Engine([trajectory.formula], [*world.dynamics.states, column], conditions).judge(supposed).satisfied.any()
+    )
