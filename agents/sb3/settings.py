@@ -9,12 +9,12 @@ from stl_gym.settings import Settings
 
 @dataclass(frozen=True)
 class Sb3Settings(Settings):
-    updates: int = 1000  # each collects one episode from every copy of the environment, then learns
+    updates: int = 300  # each collects one episode from every copy of the environment, then learns
     envs: int = 512
     reward: Literal["dense", "terminal"] = "dense"
     gamma: float = 1.0
 
-    layers: int = 2  # of the actor's perceptron, and of the critic's
+    layers: int = 3  # of the actor's perceptron, and of the critic's
     hidden: int = 64
     activation: Literal["relu", "tanh"] = "relu"
     table: int = 0  # if above 0, learn a matrix that first maps the vector to this many numbers
@@ -22,14 +22,14 @@ class Sb3Settings(Settings):
     vector_scale: float = 1.0
 
     optimizer: Literal["soap", "adam"] = "soap"
-    learning_rate: float = 0.003
+    learning_rate: float = 0.008
     decay: bool = True  # let the learning rate fall linearly to 0
     batch: int = 1280  # steps a gradient step
 
     validations: int = 20  # how often the agent is scored on validation starts, for the log and the checkpoint
     validation_starts: int = 4
 
-    zero_allowed = frozenset({"table", "gae_lambda", "entropy", "lstm_head"})
+    zero_allowed = frozenset({"table", "gae_lambda", "entropy"})
     shares = frozenset({"gamma", "gae_lambda", "tau"})
 
     def __post_init__(self) -> None:
@@ -42,27 +42,30 @@ class Sb3Settings(Settings):
 @dataclass(frozen=True)
 class PpoSettings(Sb3Settings):
     epochs: int = 3
-    gae_lambda: float = 0.9
+    gae_lambda: float = 0.95
     clip_range: float = 0.2
     initial_std: float = 0.5  # of the actions
-    entropy: float = 0.0  # the weight of the entropy bonus
+    entropy: float = 0.005  # the weight of the entropy bonus
     value_weight: float = 0.5
 
 
 @dataclass(frozen=True)
 class RecurrentPpoSettings(PpoSettings):
-    layers: int = 1  # after the LSTM
-    lstm_hidden: int = 64
+    layers: int = 2  # after the LSTM
+    lstm_hidden: int = 32
     critic_memory: bool = True  # give the critic an LSTM of its own
 
 
 @dataclass(frozen=True)
 class SacSettings(Sb3Settings):
-    batch: int = 512
-    gradient_steps: int = 32  # an update
+    gamma: float = 0.9
+    learning_rate: float = 0.003
+    batch: int = 256
+    gradient_steps: int = 64  # an update
     replay: int = 1_000_000  # steps that the replay buffer holds
-    tau: float = 0.05  # how far the target critics move at each gradient step
+    tau: float = 0.2  # how far the target critics move at each gradient step
     initial_temperature: float = 0.05  # the weight of the entropy, which SAC then adapts
+    target_std: float = 0.25  # it aims for the entropy of a normal distribution this wide
 
 
 ALGORITHMS: dict[str, Sb3Settings] = {

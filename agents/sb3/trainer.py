@@ -1,5 +1,6 @@
 """Stable-Baselines3's algorithms, driven one round of collecting and learning at a time."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -106,6 +107,7 @@ class Sb3Trainer:
             "device": "cpu",
         }
         if isinstance(settings, SacSettings):
+            entropy = math.log(settings.target_std * math.sqrt(2 * math.pi * math.e))
             return SAC(
                 **keywords,
                 buffer_size=max(settings.replay, settings.envs * horizon),
@@ -113,6 +115,7 @@ class Sb3Trainer:
                 train_freq=horizon,
                 gradient_steps=settings.gradient_steps,
                 tau=settings.tau,
+                target_entropy=len(self.suite.world.controls) * entropy,
                 ent_coef=f"auto_{settings.initial_temperature}",
                 replay_buffer_kwargs={"handle_timeout_termination": False},  # no episode is cut short
             )
