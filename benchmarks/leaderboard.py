@@ -1,11 +1,12 @@
 """Train and score every row of the leaderboard on paper369, and print it as Markdown.
 
-    python -m benchmarks.leaderboard runs/leaderboard [ROW...]
+    python -m benchmarks.leaderboard runs/leaderboard [--epochs N] [ROW...]
 
+By default BPTT gets as many environment steps as the Stable-Baselines3 algorithms take.
 Each run has a folder of its own and is resumed, so a second call only scores the finished ones again.
 """
 
-import sys
+import argparse
 import time
 from dataclasses import asdict
 from pathlib import Path
@@ -16,6 +17,7 @@ import numba
 import stl_gym
 from benchmarks.speed.report import machine
 from stl_gym.agents.bptt.settings import BpttSettings
+from stl_gym.agents.sb3.settings import ALGORITHMS
 from stl_gym.workflows.study.methods import METHODS, training_arguments
 from stl_gym.workflows.study.tables import Table, spread
 
@@ -51,10 +53,13 @@ def reference_row(name):
     return row(REFERENCES[name], [evaluation], "", [time.perf_counter() - began], name != "random", f"evaluate {name}")
 
 
-def bptt_row(method, folder):
-    arguments = training_arguments("tuned", method, stl_gym.Suite.load("paper369"), BpttSettings().updates)
+def bptt_row(method, folder, epochs):
+    arguments = training_arguments("tuned", method, stl_gym.Suite.load("paper369"), epochs)
     arguments["validations"] = BpttSettings().validations
-    runs = [stl_gym.train(out=folder / f"{method}-{seed}", resume=True, seed=seed, **arguments) for seed in BPTT_SEEDS]
+    runs = [
+        stl_gym.train(out=folder / f"{method}-{epochs}-{seed}", resume=True, seed=seed, **arguments)
+        for seed in BPTT_SEEDS
+    ]
     defaults = asdict(BpttSettings(starts=1))
     changes = [
         f"--set {name}={value}".lower() for name, value in arguments.items() if defaults.get(name, value) != value
@@ -69,10 +74,15 @@ def baseline_row(algo, folder):
 
 
 if __name__ == "__main__":
-    folder, chosen = Path(sys.argv[1]), sys.argv[2:]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("rows", nargs="*", help=", ".join(["references", *METHODS, *BASELINES]))
+    parser.add_argument("--epochs", type=int, default=ALGORITHMS["ppo"].updates * ALGORITHMS["ppo"].envs // 369)
+    options = parser.parse_intermixed_args()
+    folder, chosen = options.folder, options.rows
     stl_gym.train(["F r1"], updates=1)  # compiles, so that no row pays for that
     rows = [reference_row(name) for name in REFERENCES if not chosen or "references" in chosen]
-    rows += [bptt_row(method, folder) for method in METHODS if not chosen or method in chosen]
+    rows += [bptt_row(method, folder, options.epochs) for method in METHODS if not chosen or method in chosen]
     rows += [baseline_row(algo, folder) for algo in BASELINES if not chosen or algo in chosen]
     print(machine()["Hardware"], end="\n\n")
     print(Table("", HEADER, sorted(rows, key=lambda cells: -float(cells[1].split()[0]))).markdown())

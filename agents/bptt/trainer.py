@@ -1,8 +1,7 @@
 """The training loop's one update: roll out, backpropagate the smooth robustness, step."""
 
 import copy
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from functools import lru_cache
 from typing import Any
 
@@ -19,6 +18,7 @@ from stl_gym.agents.bptt.settings import BpttSettings
 from stl_gym.agents.bptt.soap import Soap
 from stl_gym.agents.network import Architecture
 from stl_gym.agents.network_agent import NetworkAgent
+from stl_gym.agents.seeding import seeded_globals
 from stl_gym.agents.torch_arrays import load_module_arrays, load_optimizer_arrays, module_arrays, optimizer_arrays
 from stl_gym.compiled.devices import choose_device
 from stl_gym.embeddings.encoding import Encoding
@@ -108,7 +108,7 @@ class BpttTrainer:
         self.optimizer.zero_grad()
         rows = slice(None) if self.batch == len(self.suite) else torch.tensor(chosen)
         try:
-            with nullcontext() if type(self.policy) is Policy else _seeded_torch(int(generator.integers(2**62))):
+            with nullcontext() if type(self.policy) is Policy else seeded_globals(generator):
                 scores = self.learner.backpropagate(index, starts, beta, self._weights(rows))
             self.optimizer.step()
         except (NotFiniteError, torch.linalg.LinAlgError) as error:
@@ -179,14 +179,6 @@ class BpttTrainer:
             scaling[0], scaling[1] = 0, 1
             scaling[1, architecture.features - 1] = 0
         return Policy(architecture, architecture.initial_weights(stream(self.seed, "weights")), scaling)
-
-
-@contextmanager
-def _seeded_torch(seed: int) -> Iterator[None]:
-    """For a user's policy that draws random numbers, as dropout does."""
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
-        yield
 
 
 @lru_cache(maxsize=1)

@@ -1,8 +1,6 @@
 """Stable-Baselines3's algorithms, driven one round of collecting and learning at a time."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -16,6 +14,7 @@ from stl_gym.agents.sb3.policies import describe_policy
 from stl_gym.agents.sb3.recurrent import GatheringBuffer
 from stl_gym.agents.sb3.settings import PpoSettings, RecurrentPpoSettings, SacSettings, Sb3Settings
 from stl_gym.agents.sb3.vec_env import StlVecEnv
+from stl_gym.agents.seeding import seeded_globals
 from stl_gym.agents.torch_arrays import load_module_arrays, load_optimizer_arrays, module_arrays, optimizer_arrays
 from stl_gym.embeddings.encoding import Encoding
 from stl_gym.errors import JobError, StlGymError
@@ -48,7 +47,7 @@ class Sb3Trainer:
         self.suite, self.encoding, self.settings, self.seed = suite, encoding, settings, seed
         self.updates, self.done, self.steps = settings.updates, 0, 0
         self.env = StlVecEnv(settings.envs, specs=suite, encoding=encoding, reward=settings.reward)
-        with _seeded(stream(seed, "weights")):
+        with seeded_globals(stream(seed, "weights")):
             self.model = self._make_model()
         self.model.set_logger(Logger(None, []))  # the default one makes a folder at each call of `learn`
 
@@ -56,7 +55,7 @@ class Sb3Trainer:
         generator, steps = stream(self.seed, "training", self.done), self.env.num_envs * self.suite.world.horizon
         self.env.seed(int(generator.integers(2**31)))
         try:
-            with _seeded(generator):
+            with seeded_globals(generator):
                 self.model.learn(steps, log_interval=None)
         except (ValueError, torch.linalg.LinAlgError) as error:  # how torch's distributions and SOAP meet a NaN
             if isinstance(error, StlGymError):
@@ -134,16 +133,3 @@ class Sb3Trainer:
         model = RecurrentPPO(**keywords)
         model.rollout_buffer.__class__ = GatheringBuffer  # RecurrentPPO has no keyword for its buffer's class
         return model
-
-
-@contextmanager
-def _seeded(generator: np.random.Generator) -> Iterator[None]:
-    """Seed the global generators, which the library draws from, and give the caller's state back afterwards."""
-    seed, numpy_state = int(generator.integers(2**31)), np.random.get_state()
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
-        np.random.seed(seed)
-        try:
-            yield
-        finally:
-            np.random.set_state(numpy_state)

@@ -56,7 +56,8 @@ _PAPER_TRAINING = {
     "validation_starts": 30,
 }
 _PAPER_BATCH, _EPOCHS_BETWEEN_EVALUATIONS = 8, 10
-_SEPARATE_STARTS = 4  # fewer, larger updates on the same rollouts: stepping hundreds of networks is what costs
+# Stepping hundreds of networks is what costs, so A3 spends its rollouts on fewer, larger updates, but not too few.
+_MOST_SEPARATE_STARTS, _FEWEST_SEPARATE_UPDATES = 4, 200
 
 
 @cache
@@ -73,7 +74,8 @@ def training_arguments(
     if recipe == "tuned":
         schedule = {"updates": epochs, "starts": 1, "validations": 25}
         if method == "separate":
-            schedule |= {"updates": max(epochs // _SEPARATE_STARTS, 1), "starts": _SEPARATE_STARTS}
+            starts = min(max(epochs // _FEWEST_SEPARATE_UPDATES, 1), _MOST_SEPARATE_STARTS)
+            schedule |= {"updates": epochs // starts, "starts": starts}
         return {"specs": suite, "encoding": encoding, **schedule, **settings}
     batch = len(suite) if method == "separate" else _PAPER_BATCH
     schedule = {"batch": batch, "updates": epochs * (len(suite) // batch)}
