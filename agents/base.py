@@ -107,6 +107,9 @@ class Trainer(Protocol):
 
     def update(self) -> None: ...
 
+    def review(self, score: float, best_score: float, best: TrainedAgent) -> None:
+        """Hear the latest validation's mean robustness, beside the best so far and the agent that had it."""
+
     def agent(self) -> TrainedAgent:
         """A copy of the present policy, which later updates leave alone."""
 

@@ -27,6 +27,7 @@ class BpttSettings(Settings):
     learning_rate: float = 0.05
     warmup: float = 0.2  # the share of the updates over which the learning rate rises
     decay: bool = True  # let the learning rate fall linearly to 0
+    retreat: bool = True  # if validation collapses, go back to the best weights and halve the learning rate
     momentum: float = 0.85
     second_momentum: float = 0.97
     refresh_every: int = 10  # updates between new eigenbases for SOAP

@@ -30,6 +30,7 @@ from stl_gym.storage import group, ungroup
 from stl_gym.world.suite import Suite
 from stl_gym.world.world import World
 
+_COLLAPSE = 0.25  # a fall in mean robustness, in region widths, that is more than noise
 _SHORTEST_WARMUP = 50  # updates; a quicker rise can saturate the actions' tanh, and then nothing is learned
 _ROLLOUTS_FOR_AN_ACCELERATOR = 4096  # an update; below this, launching its many small kernels takes longer
 
@@ -81,6 +82,7 @@ class BpttTrainer:
     ) -> None:
         self.suite, self.encoding, self.settings, self.seed = suite, encoding, settings, seed
         self.updates, self.done, self.steps = settings.updates, 0, 0
+        self.retreats: list[int] = []  # the updates at which a collapse was undone
         device = _device(suite, settings)
         self.recent = torch.zeros(len(suite), device=device)  # each specification's exact robustness of late
         self.batch, self.starts = _batch_shape(suite, settings)
@@ -101,9 +103,7 @@ class BpttTrainer:
         starts = np.resize(starts, (len(chosen) * self.starts, starts.shape[2]))
         index = np.repeat(chosen, self.starts)
         beta = settings.beta_start * (settings.beta_end / settings.beta_start) ** share / self.suite.world.region_width
-        warmup = max(settings.warmup * self.updates, _SHORTEST_WARMUP) if settings.warmup else 1
-        rising = min((self.done + 1) / warmup, 1)
-        self.optimizer.param_groups[0]["lr"] = settings.learning_rate * rising * (1 - share * settings.decay)
+        self.optimizer.param_groups[0]["lr"] = self._learning_rate(share)
 
         self.optimizer.zero_grad()
         rows = slice(None) if self.batch == len(self.suite) else torch.tensor(chosen)
@@ -119,6 +119,16 @@ class BpttTrainer:
         self.done += 1
         self.steps += len(index) * self.suite.world.horizon
 
+    def review(self, score: float, best_score: float, best: TrainedAgent) -> None:
+        # At a high learning rate the closed loop can turn chaotic, and gradients never lead it back.
+        if self.settings.retreat and score < best_score - _COLLAPSE * self.suite.world.region_width:
+            arrays = best.to_stored()[0]
+            if isinstance(best, NetworkAgent):
+                arrays = group(best.weights, "weights") | {"scaling": best.scaling}
+            load_module_arrays(self.policy, arrays)
+            self.optimizer.state.clear()
+            self.retreats.append(self.done)
+
     def agent(self) -> TrainedAgent:
         if type(self.policy) is not Policy:
             return ModuleAgent(self.suite, self.encoding, copy.deepcopy(self.policy).cpu())
@@ -128,16 +138,27 @@ class BpttTrainer:
         )
 
     def snapshot(self) -> dict[str, np.ndarray]:
-        arrays = {"counts": np.array([self.done, self.steps]), "recent": self.recent.numpy(force=True).copy()}
+        arrays = {
+            "counts": np.array([self.done, self.steps, *self.retreats]),
+            "recent": self.recent.numpy(force=True).copy(),
+        }
         return (
             arrays | group(module_arrays(self.policy), "policy") | group(optimizer_arrays(self.optimizer), "optimizer")
         )
 
     def restore(self, snapshot: dict[str, np.ndarray]) -> None:
-        self.done, self.steps = snapshot["counts"].tolist()
+        self.done, self.steps, *self.retreats = snapshot["counts"].tolist()
         self.recent.copy_(torch.tensor(snapshot["recent"]))
         load_module_arrays(self.policy, ungroup(snapshot, "policy"))
         load_optimizer_arrays(self.optimizer, ungroup(snapshot, "optimizer"))
+
+    def _learning_rate(self, share: float) -> float:
+        settings = self.settings
+        warmup = max(settings.warmup * self.updates, _SHORTEST_WARMUP) if settings.warmup else 1
+        rising = min((self.done + 1) / warmup, 1)
+        if self.retreats:  # the optimiser has started afresh
+            rising *= min((self.done + 1 - self.retreats[-1]) / _SHORTEST_WARMUP, 1) / 2 ** len(self.retreats)
+        return settings.learning_rate * rising * (1 - share * settings.decay)
 
     def _quickest_learner(self, device: str) -> Learner:
         policy, suite, vectors = self.policy, self.suite, self.encoding.encode(self.suite)

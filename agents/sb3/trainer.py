@@ -64,6 +64,9 @@ class Sb3Trainer:
         self.done += 1
         self.steps += steps
 
+    def review(self, score: float, best_score: float, best: object) -> None:
+        """The library's algorithms run as they are, whatever the validation says."""
+
     def agent(self) -> Sb3Agent:
         return Sb3Agent(self.suite, self.encoding, self.settings, module_arrays(self.model.policy))
 

@@ -72,8 +72,9 @@ class Learning:
         trainer, agent = self.trainer, self.trainer.agent()
         self._require_finite(agent.to_stored()[0])
         result = Driver(agent.name, agent).drive(self._starts)
-        if not self.log or result.mean_robustness >= max(row["mean_robustness"] for row in self.log):
-            self.best = agent
+        best_score = max([result.mean_robustness, *(row["mean_robustness"] for row in self.log)])
+        self.best = agent if result.mean_robustness == best_score else self.best
+        trainer.review(result.mean_robustness, best_score, self.best)
         seconds, worst = (sum(self.seconds.values()), float(result.robustness.mean(axis=1).min()))
         values = trainer.done, trainer.steps, seconds, result.mean_robustness, result.share_satisfied, worst
         self.log.append(dict(zip(LOG_COLUMNS, values, strict=True)))

@@ -171,6 +171,16 @@ def test_the_seed_fixes_a_memoryless_policy_with_dropout_and_options(small_suite
     assert_same_weights(*(stl_gym.train(small_suite, policy=copy.deepcopy(policy), **QUICK).agent for _ in range(2)))
 
 
+def test_a_collapse_is_undone_and_the_learning_rate_halved(small_suite, tmp_path):
+    settings = {"encoding": "random", "updates": 400, "starts": 4, "learning_rate": 0.3, "validations": 40}
+    assert stl_gym.train(small_suite, retreat=False, **settings).log[-1]["mean_robustness"] < 0
+    guarded = stl_gym.train(small_suite, **settings)
+    assert guarded.log[-1]["mean_robustness"] > 0.45
+    with pytest.raises(KeyboardInterrupt):
+        stl_gym.train(small_suite, out=tmp_path, progress=stop_at(205), **settings)
+    assert_same_weights(stl_gym.train(out=tmp_path, resume=True).agent, guarded.agent)
+
+
 def truncate(path):
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
 

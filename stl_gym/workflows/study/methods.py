@@ -50,6 +50,7 @@ _PAPER_TRAINING = {
     "second_momentum": 0.999,
     "warmup": 0.0,
     "decay": False,
+    "retreat": False,
     "emphasis": 1.0,
     "learning_rate": 0.003,
     "beta_start": 10.0,
