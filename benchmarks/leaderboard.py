@@ -29,7 +29,7 @@ HEADER = ["Agent", "Mean robustness", "Satisfied", "Steps", "Seconds", "Cores", 
 
 def row(label, evaluations, steps, seconds, gradients, command):
     robustness = spread([evaluation.mean_robustness for evaluation in evaluations], ".4f")
-    satisfied = spread([evaluation.share_satisfied for evaluation in evaluations], ".1%")
+    satisfied = spread([evaluation.share_satisfied for evaluation in evaluations], ".2%")
     return [
         label,
         robustness,

@@ -5,10 +5,6 @@ from typing import Any
 
 import torch
 
-from stl_gym.compiled.threads import split
-
-_NANOSECONDS_A_WEIGHT = 80
-
 
 class Soap(torch.optim.Optimizer):
     """The last two axes of a parameter are its matrix, and any before them are independent matrices.
@@ -28,19 +24,13 @@ class Soap(torch.optim.Optimizer):
         super().__init__(parameters, {"lr": lr})
         self.momentum, self.memory, self.refresh_every, self.widest = momentum, memory, refresh_every, widest
 
+    @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
-        jobs = [(each, group["lr"]) for group in self.param_groups for each in group["params"] if each.grad is not None]
-        jobs.sort(key=lambda job: -job[0].numel())
-        states = [self.state[parameter] for parameter, _ in jobs]
-
-        @torch.no_grad()
-        def work(start: int, stop: int) -> None:
-            for (parameter, rate), state in zip(jobs[start:stop], states[start:stop], strict=True):
-                parameter.sub_(self._direction(torch.atleast_2d(parameter.grad), state).view_as(parameter), alpha=rate)
-
-        # The matrices are too small for torch's own threads, but they can be stepped side by side.
-        alone = torch.get_num_threads() == 1 and all(parameter.is_cpu for parameter, _ in jobs)
-        split(work, len(jobs), alone * _NANOSECONDS_A_WEIGHT * sum(parameter.numel() for parameter, _ in jobs))
+        for group in self.param_groups:
+            for parameter in group["params"]:
+                if parameter.grad is not None:
+                    direction = self._direction(torch.atleast_2d(parameter.grad), self.state[parameter])
+                    parameter.sub_(direction.view_as(parameter), alpha=group["lr"])
 
     def _direction(self, gradient: torch.Tensor, state: dict[str, torch.Tensor]) -> torch.Tensor:
         if not state:

@@ -74,16 +74,14 @@ def log(x: float) -> float:
 
 
 @inline
-def turned_sine(x: float, quarter_turns: int) -> float:
-    """``sin(x + quarter_turns * pi / 2)``: the sine, the cosine and their derivatives in turn."""
+def sine_and_cosine(x: float) -> tuple[float, float]:
     rounded = x * (2 / math.pi) + _ROUNDER
     turns = rounded - _ROUNDER
     rest = (x - turns * _HALF_PI_HIGH) - turns * _HALF_PI_LOW
-    quadrant = _bits(rounded) + quarter_turns
-    sine = rest * _polynomial(rest * rest, _SIN_SERIES)
-    cosine = _polynomial(rest * rest, _COS_SERIES)
-    value = cosine if quadrant & 1 else sine
-    return -value if quadrant & 2 else value
+    quadrant = _bits(rounded)
+    odd, even = rest * _polynomial(rest * rest, _SIN_SERIES), _polynomial(rest * rest, _COS_SERIES)
+    sine, cosine = (even if quadrant & 1 else odd), (odd if quadrant & 1 else even)
+    return (-sine if quadrant & 2 else sine), (-cosine if (quadrant + 1) & 2 else cosine)
 
 
 @inline

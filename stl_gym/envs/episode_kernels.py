@@ -3,6 +3,7 @@
 import numpy as np
 
 from stl_gym.compiled.jit import at, kernel
+from stl_gym.logic.arithmetic_kernels import copy
 from stl_gym.world.motion_kernels import LANES, gather, run, scatter
 
 
@@ -14,14 +15,15 @@ def advance(
     traces: np.ndarray,
     t: int,
     hold: bool,
+    blanks: np.ndarray,
     states: np.ndarray,
     observations: np.ndarray,
     work: np.ndarray,
 ) -> bool:
     """Run a tape from step ``t - 1`` (or at the start, from 0) to step ``t`` and its features.
 
-    It fills that step of ``traces``, with ``hold`` all later ones too, and ``states``, and the changing part of
-    ``observations``. These and ``actions`` may have a leading axis of episodes. False if an action is NaN.
+    It fills that step of ``traces``, with ``hold`` all later ones too, and ``states``, and ``observations``,
+    which start as ``blanks``. These and ``actions`` may have a leading axis of episodes. False if an action is NaN.
     """
     samples, size, controls, width = traces.shape[-2], traces.shape[-1], actions.shape[-1], observations.shape[-1]
     count, stride, features, values = states.size // size, samples * size, len(outputs) - size, at(work, 0)
@@ -38,6 +40,7 @@ def advance(
         run(code, values, lanes)
         scatter(at(trace, t * size), stride, values, at(outputs, 0), size, lanes)
         scatter(at(states, first * size), size, values, at(outputs, 0), size, lanes)
+        copy(shown, at(blanks, first * width), lanes * width)
         scatter(shown, width, values, at(outputs, size), features, lanes)
         for lane in range(lanes):
             shown[lane * width + features] = t / (samples - 1)

@@ -118,9 +118,10 @@ class Episodes:
         return self._advance(self.world.observation_tape, self._no_actions, 0)
 
     def _advance(self, tape: ArithmeticTape, actions: np.ndarray, t: int) -> Seen:
-        observations, states = self._blank.copy(), np.empty(self._state_shape)
+        observations, states = np.empty_like(self._blank), np.empty(self._state_shape)
         # The dense reward's potential supposes that the state stays as it is.
-        if not advance(tape.code, tape.outputs, actions, self._traces, t, self.dense, states, observations, self._work):
+        results = self._blank, states, observations, self._work
+        if not advance(tape.code, tape.outputs, actions, self._traces, t, self.dense, *results):
             raise StlGymError(f"The action at step {t - 1} holds NaN.")
         self.t = t
         return observations, states

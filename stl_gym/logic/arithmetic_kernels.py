@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from stl_gym.compiled.jit import Pointer, at, inline, routine
-from stl_gym.compiled.math_kernels import turned_sine
+from stl_gym.compiled.math_kernels import sine_and_cosine
 from stl_gym.logic import instructions as op
 
 
@@ -43,9 +43,9 @@ def compute(step: Any, values: Pointer, lanes: int) -> None:
         for i in range(size):
             out[i] = x[i] * y[i]
     elif code == op.SINE:
-        turns = step.extra
+        cosines = at(out, size)
         for i in range(size):
-            out[i] = turned_sine(x[i], turns)
+            out[i], cosines[i] = sine_and_cosine(x[i])
     elif code == op.CONSTANT:
         fill(out, a, size)
     elif code == op.DIVIDE:
@@ -80,9 +80,8 @@ def differentiate(step: Any, values: Pointer, gradients: Pointer, lanes: int) ->
         for i in range(size):
             dy[i] += given[i] * x[i]
     elif code == op.SINE:
-        turns = step.extra + 1
         for i in range(size):
-            dx[i] += given[i] * turned_sine(x[i], turns)
+            dx[i] = (dx[i] - given[size + i] * out[i]) + given[i] * out[size + i]
     elif code == op.DIVIDE:
         for i in range(size):
             dx[i] += given[i] / y[i]

@@ -7,6 +7,7 @@ instruction works on ``count * lanes`` adjacent numbers, and a shift in time is 
 import numpy as np
 
 # Elementwise, on the rows from `x` and from `y`. AFFINE is `a * x + b`, and CONSTANT is `a`.
+# SINE writes twice as many rows: the sines, then the cosines, which cost nothing more.
 CONSTANT, AFFINE, ADD, SUBTRACT, MULTIPLY, DIVIDE, ABS, SQRT, SINE, LESSER, GREATER = range(11)
 
 INPUT = 11  # column `y` of the trace, from step `x`

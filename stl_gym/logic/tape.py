@@ -19,8 +19,6 @@ _ARITHMETIC = {
     "/": op.DIVIDE,
     "abs": op.ABS,
     "sqrt": op.SQRT,
-    "sin": op.SINE,
-    "cos": op.SINE,
     "min": op.LESSER,
     "max": op.GREATER,
 }
@@ -80,11 +78,12 @@ class _Writer:
         self.code: list[tuple[float, ...]] = []
         self.operands: list[int] = []
         self.atoms: dict[int, tuple[Formula, int]] = {}
+        self.sines: dict[tuple[int, int], int] = {}  # by their operand's row and count
         self.rows = self.weight_rows = 0
 
     def write(self, roots: Sequence[int], given_inputs: int = 0) -> list[int]:
         """Append a program, and return the rows of its results."""
-        self.rows, self.weight_rows = given_inputs, 0
+        self.rows, self.weight_rows, self.sines = given_inputs, 0, {}
         origins: dict[int, int] = {}  # where step 0 of each primitive would lie
         for number, (start, stop) in self.graph.spans(roots).items():
             primitive = self.graph.primitives[number]
@@ -104,8 +103,13 @@ class _Writer:
                 return self._emit(op.INPUT, count, start, column)
             case lowering.Constant(value):
                 return self._emit(op.CONSTANT, count, a=value)
+            case lowering.Arithmetic("sin" | "cos" as name):
+                if (inputs[0], count) not in self.sines:
+                    self.sines[inputs[0], count] = self._emit(op.SINE, count, inputs[0])
+                    self.rows += count
+                return self.sines[inputs[0], count] + count * (name == "cos")
             case lowering.Arithmetic(name):
-                return self._emit(_ARITHMETIC[name], count, inputs[0], inputs[-1], extra=name == "cos")
+                return self._emit(_ARITHMETIC[name], count, inputs[0], inputs[-1])
             case lowering.Affine(scale, offset):
                 return self._emit(op.AFFINE, count, inputs[0], a=scale, b=offset)
             case lowering.Margin(scale, offset, holds_at_zero):

@@ -8,7 +8,7 @@ import numpy as np
 from stl_gym.compiled.jit import Pointer, at, inline, kernel, routine
 from stl_gym.logic.arithmetic_kernels import accumulate, compute, differentiate, fill
 
-LANES = 64
+LANES = 128
 
 
 @inline

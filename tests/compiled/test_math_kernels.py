@@ -2,16 +2,15 @@
 
 import numba
 import numpy as np
-import pytest
 from numpy.testing import assert_allclose
 
-from stl_gym.compiled.math_kernels import decay, log, tanh32, turned_sine
+from stl_gym.compiled.math_kernels import decay, log, sine_and_cosine, tanh32
 
 
-def tabulate(function, points, *others):
+def tabulate(function, points):
     """Only compiled code can call these functions."""
-    call = numba.njit(lambda point, others: function(point, *others))
-    return np.array([call(point, others) for point in points])
+    call = numba.njit(lambda point: function(point))
+    return np.array([call(point) for point in points])
 
 
 def test_decay():
@@ -26,12 +25,11 @@ def test_log():
     assert_allclose(tabulate(log, points), np.log(points), rtol=2e-15)
 
 
-@pytest.mark.parametrize(("turns", "sign", "function"), [(0, 1, np.sin), (1, 1, np.cos), (2, -1, np.sin)])
-def test_turned_sine(turns, sign, function):
+def test_sine_and_cosine():
     large = np.logspace(0, 6, 500)
     points = np.concatenate([np.linspace(-10, 10, 5000), np.arange(-20, 20) * np.pi / 4, large, -large])
-    values = tabulate(turned_sine, [*points, np.nan, np.inf], turns)
-    assert_allclose(values[:-2], sign * function(points), rtol=0, atol=1e-15)
+    values = tabulate(sine_and_cosine, [*points, np.nan, np.inf])
+    assert_allclose(values[:-2], np.stack([np.sin(points), np.cos(points)], axis=1), rtol=0, atol=1e-15)
     assert np.isnan(values[-2:]).all()
 
 

@@ -37,7 +37,7 @@ def draw_curves_by_recipe(runs: Runs, path: Path) -> None:
 
 
 def draw_trajectories(runs: Runs, path: Path) -> None:
-    figure, axes = new_figure(len(runs), len(published.DRAWN_SPECIFICATIONS), size=(15, 5.8 * len(runs)))
+    figure, axes = new_figure(len(runs), len(published.DRAWN_SPECIFICATIONS), size=(15, 6.1 * len(runs)))
     for row, recipe in zip(axes, runs, strict=True):
         agents = {METHODS[method].label: runs[recipe][method][0].agent for method in ("stl2vec", "separate")}
         for ax, formula in zip(row, published.DRAWN_SPECIFICATIONS, strict=True):

@@ -41,8 +41,9 @@ def make_tables(runs: Runs, embeddings: Mapping[str, Encoding]) -> dict[str, Tab
 
 
 def spread(values: Sequence[float], form: str = ".3f") -> str:
-    """The mean over seeds, with the range."""
-    return f"{fmean(values):{form}}" + (f" ({min(values):{form}} to {max(values):{form}})" if len(values) > 1 else "")
+    """The mean over seeds, with the range unless it is one value."""
+    mean, least, most = (f"{value:{form}}" for value in (fmean(values), min(values), max(values)))
+    return mean if least == most else f"{mean} ({least} to {most})"
 
 
 def seconds_to(runs: Sequence[Run], threshold: float) -> float:
@@ -74,8 +75,8 @@ def _scores(runs: Runs) -> Table:
         [
             RECIPE_LABELS[recipe],
             METHODS[method].label,
-            spread([run.evaluation.mean_robustness for run in done]),
-            spread([run.evaluation.share_satisfied for run in done], ".1%"),
+            spread([run.evaluation.mean_robustness for run in done], ".4f"),
+            spread([run.evaluation.share_satisfied for run in done], ".2%"),
             str(published.BEST_ROBUSTNESS.get(method, "")) if recipe == "published" else "",
         ]
         for recipe in runs
