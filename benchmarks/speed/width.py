@@ -117,7 +117,7 @@ def gif(folder, horizon):
 
 
 def figure(folder, starts):
-    drives = stl_gym.run("F[0,20] r2_2", "stl2vec", starts=starts)[1]
+    drives = stl_gym.run("F[0,20] r2_2", "stl2vec", starts=starts)["stl2vec"]
     return warm(lambda: stl_gym.plot(drives, Figure().subplots()).figure.savefig(folder / "drives.png"))
 
 

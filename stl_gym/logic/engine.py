@@ -25,6 +25,9 @@ _MOST_CACHED_TAPES = 16
 _NO_COTANGENT, _NO_GRADIENT = np.empty(0), np.empty((0, 0, 0))
 
 
+Fault = tuple[int, int, int]  # named, since a nested function's annotations are evaluated at each call
+
+
 class NotFiniteError(StlGymError):
     """An atom has no finite value on a trace."""
 
@@ -164,13 +167,13 @@ class Engine:
         gradient: np.ndarray = np.zeros(job.flat_shape) if with_gradient else _NO_GRADIENT
         cotangent = _NO_COTANGENT if weights is None else broadcast(weights, job.shape, "The weights").flatten()
 
-        def work(start: int, stop: int) -> tuple[int, int, int]:
+        def work(start: int, stop: int) -> Fault:
             return robustness_kernels.score(
                 tape.code, tape.operands, tape.programs, tape.roots, flat, job.programs, job.order, start, stop,
                 sharpness, scores, verdicts, cotangent, gradient, np.empty(job.workspace),
             )  # fmt: skip
 
-        for instruction, trace, row in split(work, len(flat), job.nanoseconds):
+        for instruction, trace, row in split(work, job.flat_shape[0], job.nanoseconds):
             if instruction >= 0:
                 atom, first_step = tape.atoms[instruction]
                 raise self._not_finite(atom, first_step + row, flat[trace], trace if traces.ndim > 2 else None)
@@ -238,7 +241,7 @@ def check_beta(beta: float | None) -> float:
     """β as a float, with exact robustness as infinity."""
     if beta is None:
         return math.inf
-    if not (isinstance(beta, float | int | Real) and 0 < beta < math.inf):
+    if not ((type(beta) is float or isinstance(beta, Real)) and 0 < beta < math.inf):
         raise StlGymError(f"beta must be a positive number, or None for exact robustness, not {beta!r}.")
     return float(beta)
 
