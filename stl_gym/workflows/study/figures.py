@@ -1,7 +1,6 @@
 """The study's figures."""
 
 from collections.abc import Mapping
-from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,6 @@ import numpy as np
 from stl_gym.embeddings.encoding import Encoding
 from stl_gym.envs.rendering.figures import add_legend, new_figure, plot, save_figure
 from stl_gym.envs.rendering.style import INK, series_style
-from stl_gym.logic.analysis import region_roles
 from stl_gym.workflows.charts import draw_curves
 from stl_gym.workflows.running import run
 from stl_gym.workflows.study import published
@@ -58,10 +56,6 @@ def draw_vectors(embeddings: Mapping[str, Encoding], path: Path) -> None:
             handles[f"family {family}"] = ax.scatter(
                 *chosen, s=22, color=colour, marker=marker, alpha=0.7, linewidths=0
             )
-        goals = np.array([min(region_roles(formula).goals).split("_")[0] for formula in encoding.suite])
-        for region, offset in zip(np.unique(goals), product((-60, 25), (-30, 30)), strict=True):
-            centre = points[(families == "a") & (goals == region)].mean(axis=0)
-            ax.annotate(f"reach {region}", centre, offset, textcoords="offset points", arrowprops={"arrowstyle": "-"})
         ax.set(title=f"Contexts: {label}", xlabel="first principal axis", ylabel="second principal axis")
     add_legend(axes[-1], list(handles.values()), list(handles), loc="upper left", bbox_to_anchor=(1.02, 1))
     save_figure(figure, path)
