@@ -40,7 +40,6 @@ class Driver:
         encoding, is_paper = wanted.get("encoding", "stl2vec"), self.suite.world.regions == World.load("paper").regions
         numbered = wanted.get("specs", "paper369" if is_paper and isinstance(encoding, str) else self.suite)
         self.encoding = load_encoding(encoding, numbered, self.suite.world)
-        self.has_own_task = "specs" in wanted or "world" in wanted
         self.vectors = self.encoding.encode(self.suite)
 
     def drive(self, starts: np.ndarray, progress: Progress = silent) -> Trajectories:

@@ -4,6 +4,7 @@ import inspect
 import re
 import sys
 from importlib import import_module
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -68,3 +69,14 @@ def _instantiate(name: str, found: Any) -> Any:
     if not callable(getattr(found, "predict", None)):
         raise StlGymError(f"{name} is no agent: it lacks predict(observation, state, episode_start, deterministic).")
     return found
+
+
+def resolve_all(sources: Any, seed: int = 0) -> dict[str, Any]:
+    """`resolve` one agent or a list of them. A name that is taken gets a number."""
+    agents: dict[str, Any] = {}
+    for source in sources if isinstance(sources, list | tuple) else [sources]:
+        name, agent = resolve(source, seed)
+        agents[next(free for free in chain([name], (f"{name} ({n})" for n in count(2))) if free not in agents)] = agent
+    if not agents:
+        raise StlGymError("There are no agents.")
+    return agents

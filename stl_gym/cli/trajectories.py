@@ -109,8 +109,9 @@ def _report(
     first = named[0][1]
     if as_json:
         episodes = [_episode(name, each) for name, each in named]
+        worst = min(episodes, key=lambda episode: (episode["satisfied"], episode["robustness"]))
         several = {"episodes": episodes} if len(episodes) > 1 else {}
-        output.print_json({"formula": str(first.formula), **episodes[0], **details, **several})
+        output.print_json({"formula": str(first.formula), **worst, **details, **several})
     else:
         if len(named) == 1:
             steps = zip_longest(first.states.tolist(), first.controls.tolist(), fillvalue=())
@@ -137,8 +138,9 @@ def _print_verdict(episode: Mapping[str, Any]) -> None:
     name, robustness = episode["agent"], f"robustness {episode['robustness']:.4f}"
     if failure := episode["failure"]:
         place = "" if failure["step"] is None else f", decided at step {failure['step']}"
-        print(f"Not satisfied: {name} found no trajectory that does. Its best has {robustness}.")
-        print(f"  It fails {failure['subformula']}{place}.")
+        print(f"Not satisfied by {name}: {robustness}. It fails {failure['subformula']}{place}.")
+        if name == "planner":
+            print("  No satisfying trajectory was found from this start; this is the best attempt.")
     else:
         print(f"Satisfied by {name}: {robustness}")
     for crossing in episode["crossings"]:

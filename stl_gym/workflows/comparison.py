@@ -7,7 +7,7 @@ from typing import Any
 
 from stl_gym.agents.driving import Driver
 from stl_gym.agents.evaluation import Evaluation, evaluate_driver
-from stl_gym.agents.loading import resolve
+from stl_gym.agents.loading import resolve_all
 from stl_gym.errors import StlGymError
 from stl_gym.files import PathLike, require_unused_folder
 from stl_gym.progress import Progress, silent
@@ -32,20 +32,19 @@ def compare(
     """
     if out is not None:
         require_unused_folder(out)
-    listed = agents if isinstance(agents, list | tuple) else [agents]
-    if not listed:
-        raise StlGymError("There are no agents to compare.")
-    drivers = [Driver(*resolve(agent, seed), specs, world) for agent in listed]
-    own = [driver.suite for driver in drivers if driver.has_own_task]
+    named = resolve_all(agents, seed)
+    own = [Driver(name, agent, specs, world).suite for name, agent in named.items() if _has_own_task(agent)]
     if any(suite.formulas != own[0].formulas or suite.world != own[0].world for suite in own):
         raise StlGymError("These agents have different suites or worlds. Choose one for all with --specs and --world.")
-    drivers = [
-        driver if driver.has_own_task or not own else Driver(driver.name, driver.agent, own[0]) for driver in drivers
-    ]
+    drivers = [Driver(name, agent, own[0] if own else specs, world) for name, agent in named.items()]
     evaluations = [evaluate_driver(driver, starts, seed, progress) for driver in drivers]
     if out is not None:
         _save(evaluations, Path(out))
     return evaluations
+
+
+def _has_own_task(agent: Any) -> bool:
+    return not {"specs", "world"}.isdisjoint(getattr(agent, "env_kwargs", None) or {})
 
 
 def _save(evaluations: Sequence[Evaluation], folder: Path) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from stl_gym.agents.driving import Driver
-from stl_gym.agents.loading import load, resolve
+from stl_gym.agents.loading import load, resolve_all
 from stl_gym.logic.formula import Formula
 from stl_gym.planning.planner import plan_suite
 from stl_gym.seeds import stream
@@ -29,8 +29,8 @@ def run(
     """
     if agent is not None:
         drives = {}
-        for each in agent if isinstance(agent, list | tuple) else [agent]:
-            driver = Driver(*resolve(each, seed), [formula], world)
+        for name, each in resolve_all(agent, seed).items():
+            driver = Driver(name, each, [formula], world)
             drives[driver.name] = driver.drive(driver.suite.draw_starts(stream(seed, "evaluation"), starts, start)).of(
                 0
             )

@@ -68,6 +68,12 @@ def test_a_path_through_a_forbidden_region_is_reported(command):
     assert status == 0 and result["crossings"] == [{"region": "r2_2", "step": 0}]
 
 
+def test_agents_of_one_name_are_all_kept_and_the_worst_episode_speaks_for_them(command):
+    status, result = command("run", "F[0,20] r3_1", "--agent", "stl2vec", "--agent", "random", "--agent", "stl2vec")
+    assert [episode["agent"] for episode in result["episodes"]] == ["stl2vec", "random", "stl2vec (2)"]
+    assert (status, result["agent"], result["satisfied"]) == (1, "random", False)
+
+
 def test_a_suite_is_planned(command):
     status, result = command("plan", "--specs", "paper194")
     assert (status, result["satisfied"]) == (0, 1) and result["mean_robustness"] >= 0.495 and result["seconds"] > 0
@@ -86,6 +92,7 @@ def test_a_users_world_and_suite_go_through_every_command(command, yard_file, tm
     assert evaluated.items() <= trained.items() and {"worst_spec", "by_family"} <= set(evaluated)
     assert command("run", "F[5,10] pond", "--agent", trained["out"], "--gif", "pond.gif")[0] == 0
     assert "another world" in command("evaluate", "stl2vec", *task)[1]["error"]
+    assert len(command("evaluate", trained["out"], "random", "--world", yard_file)[1]["agents"]) == 2
     assert "different suites" in command("evaluate", "stl2vec", trained["out"])[1]["error"]
     assert "exists already" in command("embed", *task, "--out", "vectors.safetensors")[1]["error"]
 

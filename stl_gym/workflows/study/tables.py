@@ -15,6 +15,7 @@ from stl_gym.workflows.training import Run
 Runs = dict[str, dict[str, list[Run]]]  # by recipe, then by method, then a run for each seed
 
 THRESHOLDS = (0.2, 0.3, 0.4, 0.44)
+_TIMING_NOISE = 1.2  # times within this factor count as a tie
 RECIPE_LABELS = {"published": "As published", "tuned": "Tuned"}
 
 
@@ -150,7 +151,7 @@ Claim = Callable[[dict[str, list[Run]]], Verdict]
 def _sooner_than(rival: str) -> Claim:
     def claim(runs: dict[str, list[Run]]) -> Verdict:
         pairs = [(seconds_to(runs["stl2vec"], level), seconds_to(runs[rival], level)) for level in THRESHOLDS[:3]]
-        wins = sum(ours < theirs for ours, theirs in pairs)
+        wins = sum(_TIMING_NOISE * ours < theirs for ours, theirs in pairs)
         return wins == len(pairs), f"sooner to {wins} of the first 3 thresholds"
 
     return claim
