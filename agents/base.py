@@ -31,7 +31,7 @@ class TrainedAgent(ABC):
 
     def __init__(self, suite: Suite, encoding: Encoding) -> None:
         self.suite, self.encoding, self.name = suite, encoding, self.kind
-        self.observation_size = len(suite.world.features()) + 1 + encoding.size
+        self.observation_size = suite.world.observed_size + encoding.size
 
     @property
     def env_kwargs(self) -> dict[str, Any]:

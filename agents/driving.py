@@ -16,26 +16,35 @@ from stl_gym.world.trajectory import Trajectories
 from stl_gym.world.world import World
 
 _EPISODES_AT_ONCE = 2048  # more would only push an agent's arrays out of the cache
+_KEYWORDS = ("specs", "encoding", "world", "reward", "render_mode")
+
+
+def wanted_keywords(name: str, agent: Any) -> dict[str, Any]:
+    wanted = dict(getattr(agent, "env_kwargs", None) or {})
+    for keyword in wanted:
+        require_known(f"keyword in the env_kwargs of {name}:", keyword, _KEYWORDS)
+    return wanted
+
+
+def suite_for(name: str, agent: Any, specs: SuiteLike | None, world: WorldLike | None) -> Suite:
+    """The formulas and the world that are given, else those of the agent's ``env_kwargs``, else the defaults."""
+    wanted = wanted_keywords(name, agent)
+    if world is None:
+        world = specs.world if isinstance(specs, Suite) else wanted.get("world")
+    world = None if world is None else World.load(world)
+    if isinstance(agent, TrainedAgent) and world is not None:
+        agent.check_world(world)
+    suite = Suite.load(wanted.get("specs", "paper369") if specs is None else specs, world)
+    suite.check_drivable()
+    return suite
 
 
 class Driver:
-    """An agent with its environment's settings: those given, else its ``env_kwargs``, else the defaults."""
+    """An agent with the suite and the vectors that it is driven on."""
 
     def __init__(self, name: str, agent: Any, specs: SuiteLike | None = None, world: WorldLike | None = None) -> None:
-        self.name, self.agent, wanted = name, agent, dict(getattr(agent, "env_kwargs", None) or {})
-        for keyword in wanted:
-            require_known(
-                f"keyword in the env_kwargs of {name}:",
-                keyword,
-                ("specs", "encoding", "world", "reward", "render_mode"),
-            )
-        if world is None:
-            world = specs.world if isinstance(specs, Suite) else wanted.get("world")
-        world = None if world is None else World.load(world)
-        if isinstance(agent, TrainedAgent) and world is not None:
-            agent.check_world(world)
-        self.suite = Suite.load(wanted.get("specs", "paper369") if specs is None else specs, world)
-        self.suite.check_drivable()
+        self.name, self.agent, self.suite = name, agent, suite_for(name, agent, specs, world)
+        wanted = wanted_keywords(name, agent)
         # A table such as one_hot is numbered as in `gym.make(**env_kwargs)`, whichever formulas the agent is scored on.
         encoding, is_paper = wanted.get("encoding", "stl2vec"), self.suite.world.regions == World.load("paper").regions
         numbered = wanted.get("specs", "paper369" if is_paper and isinstance(encoding, str) else self.suite)

@@ -95,7 +95,8 @@ class FusedLearner:
         def work(start: int, stop: int) -> None:
             history, states = self._history(lanes), np.empty((lanes, horizon + 1, starts.shape[2]))
             for chunk in range(start, stop):
-                network, states[:, 0] = ((layout, self.scaling, self.weights[chunk // chunks.each]), starts[chunk])
+                network = layout, self.scaling, self.weights[chunk // chunks.each]
+                states[:, 0] = starts[chunk]
                 values = np.zeros((2 * tape.rows + len(tape.outputs)) * lanes)
                 inputs = drives[chunk].T.copy(), first_features[chunk]
                 lstm_kernels.forward(tape.code, tape.outputs, *network, *inputs, states, history, values)
@@ -126,7 +127,7 @@ class FusedLearner:
 
     def _history(self, lanes: int) -> np.ndarray:
         # Kept between calls: fresh memory of this size costs more in page faults than the work done in it.
-        kept = vars(self.local)
-        if f"{lanes}" not in kept:
-            kept[f"{lanes}"] = _aligned_zeros(self.suite.world.horizon, self.record_rows, lanes)
-        return kept[f"{lanes}"]
+        kept = vars(self.local).setdefault("histories", {})
+        if lanes not in kept:
+            kept[lanes] = _aligned_zeros(self.suite.world.horizon, self.record_rows, lanes)
+        return kept[lanes]

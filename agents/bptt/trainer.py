@@ -54,7 +54,7 @@ def _try_policy(policy: Any, world: World, vector_size: int) -> None:
         with torch.no_grad():
             rollout(policy.eval(), world.sample_starts(stream(0, "training"), 2), np.zeros((2, vector_size)), world)
     except Exception as error:
-        width = len(world.features()) + 1 + vector_size
+        width = world.observed_size + vector_size
         raise StlGymError(f"The policy fails on a batch of observations of {width} numbers: {error}") from error
 
 
@@ -186,7 +186,7 @@ class BpttTrainer:
     def _built_in_policy(self) -> Policy:
         settings, world = self.settings, self.suite.world
         architecture = Architecture(
-            features=len(world.features()) + 1,
+            features=world.observed_size,
             vector=0 if settings.separate else self.encoding.size,
             actions=len(world.controls),
             layers=settings.layers,

@@ -107,8 +107,8 @@ def _report(
     _draw(drives, gif, figure)
     named = [(name, trajectory) for name, group in drives.items() for trajectory in group]
     first = named[0][1]
+    episodes = [_episode(name, each) for name, each in named]
     if as_json:
-        episodes = [_episode(name, each) for name, each in named]
         worst = min(episodes, key=lambda episode: (episode["satisfied"], episode["robustness"]))
         several = {"episodes": episodes} if len(episodes) > 1 else {}
         output.print_json({"formula": str(first.formula), **worst, **details, **several})
@@ -117,8 +117,8 @@ def _report(
             steps = zip_longest(first.states.tolist(), first.controls.tolist(), fillvalue=())
             output.print_table(["Step", *first.world.inputs], [[t, *x, *u] for t, (x, u) in enumerate(steps)])
         print(first.formula)
-        for name, each in named:
-            _print_verdict(_episode(name, each))
+        for episode in episodes:
+            _print_verdict(episode)
     return int(not all(each.satisfied for _, each in named))
 
 

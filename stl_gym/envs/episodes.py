@@ -163,4 +163,4 @@ class Episodes:
     def _prepare(self, suite: Suite) -> Tasks:
         suite.check_drivable()
         vectors = self.encoding.encode(suite)
-        return Tasks(suite, np.pad(vectors, [(0, 0), (len(self.world.features()) + 1, 0)]))
+        return Tasks(suite, np.pad(vectors, [(0, 0), (self.world.observed_size, 0)]))

@@ -37,9 +37,8 @@ class _CompiledRobustness(torch.autograd.Function):
         if context.gradient is not None:
             gradient = context.gradient * weights[..., None, None]
         else:
-            gradient = context.engine.gradient(context.saved_tensors[0].numpy(force=True), None, context.beta, weights)[
-                1
-            ]
+            traces = context.saved_tensors[0].numpy(force=True)
+            gradient = context.engine.gradient(traces, None, context.beta, weights)[1]
         return _tensor(gradient, weights.dtype, given), None, None, None
 
 

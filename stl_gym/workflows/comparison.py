@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from stl_gym.agents.driving import Driver
+from stl_gym.agents.driving import Driver, suite_for, wanted_keywords
 from stl_gym.agents.evaluation import Evaluation, evaluate_driver
 from stl_gym.agents.loading import resolve_all
 from stl_gym.errors import StlGymError
@@ -33,7 +33,11 @@ def compare(
     if out is not None:
         require_unused_folder(out)
     named = resolve_all(agents, seed)
-    own = [Driver(name, agent, specs, world).suite for name, agent in named.items() if _has_own_task(agent)]
+    own = [
+        suite_for(name, agent, specs, world)
+        for name, agent in named.items()
+        if wanted_keywords(name, agent).keys() & {"specs", "world"}
+    ]
     if any(suite.formulas != own[0].formulas or suite.world != own[0].world for suite in own):
         raise StlGymError("These agents have different suites or worlds. Choose one for all with --specs and --world.")
     drivers = [Driver(name, agent, own[0] if own else specs, world) for name, agent in named.items()]
@@ -41,10 +45,6 @@ def compare(
     if out is not None:
         _save(evaluations, Path(out))
     return evaluations
-
-
-def _has_own_task(agent: Any) -> bool:
-    return not {"specs", "world"}.isdisjoint(getattr(agent, "env_kwargs", None) or {})
 
 
 def _save(evaluations: Sequence[Evaluation], folder: Path) -> None:

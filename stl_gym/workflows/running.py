@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from stl_gym.agents.driving import Driver
@@ -27,16 +28,15 @@ def run(
     ``agent`` may be a list of several. Without one, the shipped ``stl2vec`` tries first, and the planner takes
     over if it falls short.
     """
+
+    def origins_for(suite: Suite) -> np.ndarray:
+        return suite.draw_starts(stream(seed, "evaluation"), starts, start)
+
     if agent is not None:
-        drives = {}
-        for name, each in resolve_all(agent, seed).items():
-            driver = Driver(name, each, [formula], world)
-            drives[driver.name] = driver.drive(driver.suite.draw_starts(stream(seed, "evaluation"), starts, start)).of(
-                0
-            )
-        return drives
+        drivers = (Driver(name, each, [formula], world) for name, each in resolve_all(agent, seed).items())
+        return {driver.name: driver.drive(origins_for(driver.suite)).of(0) for driver in drivers}
     suite, shipped = Suite.load([formula], world), load("stl2vec")
-    origins, attempts = suite.draw_starts(stream(seed, "evaluation"), starts, start), {}
+    origins, attempts = origins_for(suite), {}
     if suite.world == shipped.suite.world:
         attempts[shipped.name] = Driver(shipped.name, shipped, suite).drive(origins)
     if not any(attempt.satisfied.all() for attempt in attempts.values()):

@@ -132,6 +132,11 @@ class World:
             shown += [apply("sin", value), apply("cos", value)] if name in self.dynamics.angles else [value]
         return shown
 
+    @cached_property
+    def observed_size(self) -> int:
+        """How many numbers an observation holds before the vector: the features, then the clock."""
+        return len(self.features()) + 1
+
     def state_from(self, features: np.ndarray) -> np.ndarray:
         """The reverse of `features`, along the last axis. Angles come back within [-π, π]."""
         columns = iter(np.moveaxis(np.asarray(features, float), -1, 0))
