@@ -46,16 +46,24 @@ class TrainedAgent(ABC):
             getattr(env, name) if hasattr(env, name) else env.get_attr(name)[0] for name in ("suite", "encoding")
         )
         self.check_world(suite.world)
-        if encoding is not self.encoding:
-            shown, own = encoding.encode(suite), self.encoding.encode(suite)
-            if shown.shape != own.shape or not np.allclose(shown, own, atol=1e-4):
-                raise StlGymError(
-                    f"The environment's {encoding.kind} vectors are not those that the agent {self.name} was "
-                    'trained on. Make it with gym.make("STL2D-v0", **agent.env_kwargs).'
-                )
+        if not self.reads(encoding, suite):
+            raise StlGymError(
+                f"The environment's {encoding.kind} vectors are not those that the agent {self.name} was "
+                'trained on. Make it with gym.make("STL2D-v0", **agent.env_kwargs).'
+            )
+
+    def reads(self, encoding: Encoding, suite: Suite) -> bool:
+        """Whether the encoding gives these formulas the agent's own vectors."""
+        if encoding is self.encoding:
+            return True
+        shown, own = encoding.encode(suite), self.encoding.encode(suite)
+        return shown.shape == own.shape and np.allclose(shown, own, atol=1e-4)
+
+    def knows(self, world: World) -> bool:
+        return world == self.suite.world
 
     def check_world(self, world: World) -> None:
-        if world != self.suite.world:
+        if not self.knows(world):
             raise StlGymError(
                 f"The agent {self.name} was trained in another world ({self.suite.world.name}). "
                 "Train one for yours with `stl-gym train --world WORLD --specs SPECS`."
@@ -78,6 +86,14 @@ class TrainedAgent(ABC):
         starting = np.broadcast_to(starting, len(batch))
         actions, state = self._act(batch, None if starting.all() else state, starting, deterministic)
         return actions.reshape(*observations.shape[:-1], actions.shape[-1]), state
+
+    @staticmethod
+    def _carried(state: Any, starting: np.ndarray, size: int) -> np.ndarray:
+        """A recurrent state of ``size`` numbers a row, cleared where an episode starts."""
+        shape = len(starting), size
+        if state is not None and np.shape(state) != shape:
+            raise StlGymError(f"The recurrent state must be the one that predict returned, of shape {shape}.")
+        return np.zeros(shape, np.float32) if state is None else state * ~starting[:, None]
 
     @abstractmethod
     def _act(

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from stl_gym.agents.base import TrainedAgent
-from stl_gym.embeddings.encoding import load_encoding
+from stl_gym.embeddings.encoding import COMPUTED, load_encoding
 from stl_gym.envs.vector import StlVectorEnv
 from stl_gym.errors import StlGymError, require_known
 from stl_gym.progress import Progress, silent
+from stl_gym.seeds import stream
 from stl_gym.world.suite import Suite, SuiteLike, WorldLike
 from stl_gym.world.trajectory import Trajectories
 from stl_gym.world.world import World
@@ -48,20 +49,27 @@ class Driver:
         # A table such as one_hot is numbered as in `gym.make(**env_kwargs)`, whichever formulas the agent is scored on.
         encoding, is_paper = wanted.get("encoding", "stl2vec"), self.suite.world.regions == World.load("paper").regions
         numbered = wanted.get("specs", "paper369" if is_paper and isinstance(encoding, str) else self.suite)
+        numbered = self.suite if isinstance(encoding, str) and encoding in COMPUTED else numbered
         self.encoding = load_encoding(encoding, numbered, self.suite.world)
         self.vectors = self.encoding.encode(self.suite)
 
-    def drive(self, starts: np.ndarray, progress: Progress = silent) -> Trajectories:
-        """One episode from each of ``starts``, of shape ``(formulas, starts, states)``."""
+    def drive(
+        self, starts: np.ndarray, progress: Progress = silent, noise: np.random.Generator | None = None
+    ) -> Trajectories:
+        """One episode from each of ``starts``, of shape ``(formulas, starts, states)``.
+
+        ``noise`` draws the world's noise, if it has any.
+        """
         world, (count, each, size) = self.suite.world, starts.shape
         index, flat = np.repeat(np.arange(count), each), starts.reshape(-1, size)
         states = np.empty((len(index), world.horizon + 1, size))
         actions = np.empty((len(index), world.horizon, len(world.controls)))
-        env = None
+        env, noise = None, noise or stream(0, "noise")
         for first in range(0, len(index), _EPISODES_AT_ONCE):
             rows = slice(first, first + _EPISODES_AT_ONCE)
             if env is None or env.num_envs != len(index[rows]):
                 env = StlVectorEnv(len(index[rows]), self.suite, self.encoding)
+                env.np_random = noise
             self._episodes(env, index[rows], flat[rows], states[rows], actions[rows])
             progress(f"Driving {self.name}", first + env.num_envs, len(index))
         return Trajectories.score(

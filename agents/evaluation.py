@@ -81,7 +81,8 @@ def evaluate_driver(driver: Driver, starts: int, seed: int, progress: Progress) 
     suite = driver.suite
     origins = suite.draw_starts(stream(seed, "evaluation"), starts)
     identity = fingerprint(suite, origins, driver.vectors)
-    return Evaluation(**vars(driver.drive(origins, progress)), agent=driver.name, seed=seed, fingerprint=identity)
+    episodes = driver.drive(origins, progress, stream(seed, "noise", 1))
+    return Evaluation(**vars(episodes), agent=driver.name, seed=seed, fingerprint=identity)
 
 
 def fingerprint(suite: Suite, starts: np.ndarray, vectors: np.ndarray) -> str:

@@ -36,10 +36,7 @@ class NetworkAgent(TrainedAgent):
         self, observations: np.ndarray, state: Any, starting: np.ndarray, deterministic: bool
     ) -> tuple[np.ndarray, Any]:
         architecture, weights, split = self.architecture, self.weights, self.architecture.features
-        shape = len(observations), architecture.state_size
-        if state is not None and np.shape(state) != shape:
-            raise StlGymError(f"The recurrent state must be the one that predict returned, of shape {shape}.")
-        state = np.zeros(shape, np.float32) if state is None else state * ~starting[:, None]
+        state = self._carried(state, starting, architecture.state_size)
         inputs = ((observations - self.scaling[0]) * self.scaling[1])[:, : split + architecture.vector]
         if architecture.members == 1:
             rows, places = np.s_[None], np.s_[0]

@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from stl_gym.embeddings.placement import Contexts, Placement
+from stl_gym.embeddings.program import program_vectors
 from stl_gym.errors import StlGymError, nearest_hint, require_whole
 from stl_gym.files import PathLike, exists
 from stl_gym.limits import require_memory
@@ -111,14 +112,19 @@ TABLES: dict[str, Callable[[int], np.ndarray]] = {
     "one_hot": _one_hot,
     "integer": lambda count: np.arange(1, count + 1)[:, None],
     "random": lambda count: np.random.default_rng(0).standard_normal((count, 20)),
-    "none": lambda count: np.empty((count, 0)),
 }
+# These take any formula.
+COMPUTED: dict[str, Callable[[Suite], np.ndarray]] = {
+    "none": lambda suite: np.empty((len(suite), 0)),
+    "program": program_vectors,
+}
+MADE_FROM_THE_SUITE = (*TABLES, *COMPUTED)
 
 
 def load_encoding(
     source: EncodingLike = "stl2vec", specs: SuiteLike = "paper369", world: WorldLike | None = None
 ) -> Encoding:
-    """The shipped ``"stl2vec"``, a saved file or run folder, or, for ``specs``, a baseline or a user's function."""
+    """The shipped ``"stl2vec"``, a saved file or run folder, or, for ``specs``, any other encoding or a function."""
     if isinstance(source, Encoding):
         return source
     if callable(source):
@@ -128,16 +134,14 @@ def load_encoding(
         raise StlGymError(f"An encoding is a name, a saved embedding or a function, not {type(source).__name__}.")
     if source == "stl2vec":
         return _shipped()
-    if source in TABLES:
-        suite = Suite.load(specs, world)
-        return Encoding(str(source), suite, TABLES[str(source)](len(suite)), _no_vectors if source == "none" else None)
+    if source in MADE_FROM_THE_SUITE:
+        suite, kind = Suite.load(specs, world), str(source)
+        vectors = TABLES[kind](len(suite)) if kind in TABLES else COMPUTED[kind](suite)
+        return Encoding(kind, suite, vectors, COMPUTED.get(kind))
     if not exists(source):
-        raise StlGymError(f"There is no encoding or file {str(source)!r}. {nearest_hint(source, ['stl2vec', *TABLES])}")
+        known = ["stl2vec", *MADE_FROM_THE_SUITE]
+        raise StlGymError(f"There is no encoding or file {str(source)!r}. {nearest_hint(source, known)}")
     return _read(Path(source) / "encoding.safetensors" if Path(source).is_dir() else Path(source))
-
-
-def _no_vectors(suite: Suite) -> np.ndarray:
-    return TABLES["none"](len(suite))
 
 
 def _call_on_each(function: Callable[[Formula], Any], suite: Suite) -> np.ndarray:
@@ -156,7 +160,7 @@ def _read(path: Path) -> Encoding:
     arrays, description = load_arrays(path, "encoding")
     with reading(path):
         suite = Suite.from_data(description["suite"])
-        placement: Any = _no_vectors if description["kind"] == "none" else None
+        placement: Any = COMPUTED.get(description["kind"])
         if "contexts" in description:
             context_suite = suite if len(arrays["contexts"]) == len(suite) else suite.subset(arrays["contexts"])
             contexts = Contexts(context_suite, arrays["probes"], **description["contexts"])

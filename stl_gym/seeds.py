@@ -5,7 +5,10 @@ import numpy as np
 from stl_gym.errors import require_whole
 
 # A stream's position here decides its numbers, and so the benchmark's starts. Only append.
-_PURPOSES = ("planning", "embedding", "weights", "training", "validation", "evaluation", "bootstrap", "acting", "study")
+_PURPOSES = (
+    *("planning", "embedding", "weights", "training", "validation", "evaluation", "bootstrap", "acting", "study"),
+    *("tasks", "noise", "language"),
+)
 
 
 def stream(seed: int, purpose: str, *keys: int) -> np.random.Generator:

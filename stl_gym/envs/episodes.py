@@ -8,6 +8,7 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
 from stl_gym.embeddings.encoding import EncodingLike, load_encoding
+from stl_gym.embeddings.program import Tracker
 from stl_gym.envs.episode_kernels import advance
 from stl_gym.errors import StlGymError, require_known
 from stl_gym.limits import require_memory
@@ -64,6 +65,7 @@ class Episodes:
         self._work = np.empty((self._step_tape.rows + self.world.observation_tape.rows) * LANES)
         self._traces = np.zeros((*shape, self.horizon + 1, len(dynamics.states)))
         self._state_shape = (*shape, len(dynamics.states))
+        self._tracker = Tracker(self.world, count) if self.encoding.kind == "program" else None
         self.index = np.zeros(shape, np.int64)
         self.t = -1  # the steps taken; -1 before the first reset
         self.potential: Any = 0.0  # the rewards paid so far
@@ -72,7 +74,7 @@ class Episodes:
     def reset(self, generator: np.random.Generator, options: Mapping[str, Any] | None = None) -> Seen:
         # Both are drawn whatever the options, so that fixing one leaves the other as the seed would have it.
         tasks, index = self._own_tasks, np.array(generator.random(self.shape) * len(self.suite), np.int64)
-        starts = self.world.sample_starts(generator, *self.shape)
+        starts, self._generator = self.world.sample_starts(generator, *self.shape), generator
         if options and not isinstance(options, Mapping):
             raise StlGymError(f'Reset options are a dict, such as {{"spec": "F r1"}}, not {options!r}.')
         for name, value in (options or {}).items():
@@ -98,6 +100,8 @@ class Episodes:
             raise StlGymError(f"An action must be an array of numbers, not {actions!r}.") from None
         if chosen.shape != self._action_shape:
             raise StlGymError(f"Expected an action of shape {self._action_shape}, not {chosen.shape}.")
+        if self.world.noise:
+            chosen = np.concatenate([chosen, self.world.draw_noise(self._generator, *self.shape)], axis=-1)
         seen = self._advance(self._step_tape, chosen, t + 1)
         if self.t < self.horizon and not self.dense:
             return seen, None
@@ -124,6 +128,9 @@ class Episodes:
         if not advance(tape.code, tape.outputs, actions, self._traces, t, self.dense, *results):
             raise StlGymError(f"The action at step {t - 1} holds NaN.")
         self.t = t
+        if self._tracker:
+            self._tracker.record(states.reshape(-1, 1, states.shape[-1]), t)
+            self._tracker.write(t, observations)
         return observations, states
 
     def _check_starts(self, start: Any) -> np.ndarray:

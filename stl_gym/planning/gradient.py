@@ -11,12 +11,22 @@ from stl_gym.limits import require_memory
 from stl_gym.planning.adam import Adam
 from stl_gym.planning.problems import Problems, Solution
 from stl_gym.planning.slopes import CompiledSlope, TensorSlope
+from stl_gym.planning.waypoints import tours
 from stl_gym.progress import Progress
 from stl_gym.settings import Settings
 
 # Sizes are in steps: trajectories times horizon.
 _STEPS_A_BATCH = {"cpu": 400_000, "cuda": 4_000_000}  # bounds the memory
 _STEPS_FOR_AN_ACCELERATOR = 1_000_000
+_FEWEST_GUESSES_FOR_TOURS = 8
+
+
+def _first_actions(tries: Problems, guesses: int, generator: np.random.Generator) -> np.ndarray:
+    actions = tries.guesses(generator)
+    if guesses >= _FEWEST_GUESSES_FOR_TOURS:
+        touring = np.flatnonzero(np.arange(len(tries)) % guesses >= guesses // 4)
+        actions[touring] = tours(tries[touring], generator)
+    return actions
 
 
 @dataclass(frozen=True)
@@ -61,7 +71,7 @@ class GradientSolver(Settings):
         """The best actions for each problem, with their exact robustness."""
         tries = problems[np.repeat(np.arange(len(problems)), guesses)]
         slope = make_slope(tries)
-        actions = slope.send(tries.guesses(generator))
+        actions = slope.send(_first_actions(tries, guesses, generator))
         adam = Adam(actions, momentum=0.7, memory=0.95)
 
         def leaders(scores: np.ndarray, count: int) -> np.ndarray:

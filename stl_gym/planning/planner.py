@@ -19,8 +19,7 @@ from stl_gym.planning.problems import Problems
 from stl_gym.progress import Progress, silent
 from stl_gym.seeds import stream
 from stl_gym.settings import changed
-from stl_gym.world.paper import SUITES
-from stl_gym.world.suite import Suite, SuiteLike, WorldLike
+from stl_gym.world.suite import SUITE_NAMES, Suite, SuiteLike, WorldLike
 from stl_gym.world.trajectory import Trajectories
 
 SOLVERS: dict[str, GradientSolver | IpoptSolver] = {"gradient": GradientSolver(), "ipopt": IpoptSolver()}
@@ -41,7 +40,9 @@ def plan(task: Formula | SuiteLike, world: WorldLike | None = None, **options: A
 
     The options are those of `plan_suite`.
     """
-    names_a_suite = isinstance(task, str) and (task in SUITES or exists(task) or re.fullmatch(r"\S+\.[a-z]+", task))
+    names_a_suite = isinstance(task, str) and (
+        task in SUITE_NAMES or exists(task) or re.fullmatch(r"\S+\.[a-z]+", task)
+    )
     if isinstance(task, Formula | str) and not names_a_suite:
         if options.get("starts", 1) != 1:
             raise StlGymError("For several starts, give the formula in a list.")

@@ -4,14 +4,18 @@ from typing import TYPE_CHECKING, Any
 
 from stl_gym.agents.base import Trainer
 from stl_gym.agents.bptt.settings import BpttSettings
+from stl_gym.agents.generalist.settings import GeneralistSettings
 from stl_gym.agents.sb3.settings import ALGORITHMS as SB3_ALGORITHMS
 from stl_gym.embeddings.encoding import Encoding
 from stl_gym.errors import StlGymError, import_extra, require_known
+from stl_gym.planning.tasks import generate_tasks
+from stl_gym.world.suite import SuiteLike, WorldLike
+from stl_gym.world.world import World
 
 if TYPE_CHECKING:
     from stl_gym.workflows.recipe import Recipe
 
-DEFAULTS: dict[str, Any] = {"bptt": BpttSettings(), **SB3_ALGORITHMS}
+DEFAULTS: dict[str, Any] = {"bptt": BpttSettings(), "generalist": GeneralistSettings(), **SB3_ALGORITHMS}
 
 
 def default_settings(algo: str) -> Any:
@@ -19,12 +23,28 @@ def default_settings(algo: str) -> Any:
     return DEFAULTS[algo]
 
 
+def default_encoding(algo: str) -> str:
+    return "program" if algo == "generalist" else "stl2vec"
+
+
+def default_specs(algo: str, world: WorldLike | None) -> SuiteLike:
+    if algo != "generalist":
+        return "paper369"
+    world = World.load("paper" if world is None else world)
+    return "tasks-train" if world.has_map_of(World.load("paper")) else generate_tasks(200, world)
+
+
 def check_trainable(recipe: "Recipe", vector_size: int, policy: Any) -> None:
     """Refuse what could not be trained before a folder is made or any time is spent."""
+    if policy is not None and recipe.algo != "bptt":
+        raise StlGymError("Only bptt trains a policy of your own.")
+    if recipe.algo == "generalist":
+        from stl_gym.agents.generalist.trainer import check_generalist_settings
+
+        check_generalist_settings(recipe.suite, recipe.encoding, recipe.settings)
+        return
     if recipe.algo in SB3_ALGORITHMS:
         import_extra("sb3_contrib", "baselines")
-        if policy is not None:
-            raise StlGymError("Only bptt trains a policy of your own.")
         from stl_gym.agents.sb3.trainer import check_sb3_settings
 
         check_sb3_settings(recipe.suite, recipe.settings)
@@ -35,6 +55,10 @@ def check_trainable(recipe: "Recipe", vector_size: int, policy: Any) -> None:
 
 
 def make_trainer(recipe: "Recipe", encoding: Encoding, policy: Any) -> Trainer:
+    if recipe.algo == "generalist":
+        from stl_gym.agents.generalist.trainer import GeneralistTrainer
+
+        return GeneralistTrainer(recipe.suite, encoding, recipe.settings, recipe.seed)
     if recipe.algo in SB3_ALGORITHMS:
         from stl_gym.agents.sb3.trainer import Sb3Trainer
 

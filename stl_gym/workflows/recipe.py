@@ -7,15 +7,16 @@ from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 import stl_gym
-from stl_gym.embeddings.encoding import TABLES, Encoding, EncodingLike, load_encoding
+from stl_gym.embeddings.encoding import MADE_FROM_THE_SUITE, Encoding, EncodingLike, load_encoding
 from stl_gym.embeddings.stl2vec import Stl2vecSettings, embed
 from stl_gym.errors import StlGymError, require_whole
 from stl_gym.progress import Progress, silent
 from stl_gym.settings import changed
-from stl_gym.workflows.algorithms import default_settings
+from stl_gym.workflows.algorithms import default_encoding, default_settings, default_specs
 from stl_gym.world.suite import Suite, SuiteLike, WorldLike
 
 _GIVEN = "given"  # stands for an encoding that is not made from its name, and so is stored before all else
+_MADE_BY_NAME = ("stl2vec", "learned", *MADE_FROM_THE_SUITE)
 _PACKAGES = ("numpy", "numba", "torch", "gymnasium", "stable-baselines3", "sb3-contrib")
 
 
@@ -67,19 +68,21 @@ class Request:
         """The recipe, and the encoding if it was given ready-made."""
         algo = self.algo or (earlier.algo if earlier else "bptt")
         world = earlier.suite.world if earlier and self.world is None else self.world
-        suite = Suite.load((earlier.suite if earlier else "paper369") if self.specs is None else self.specs, world)
+        specs = (earlier.suite if earlier else default_specs(algo, world)) if self.specs is None else self.specs
+        suite = Suite.load(specs, world)
         suite.check_drivable()
         seed = (earlier.seed if earlier else 0) if self.seed is None else self.seed
         require_whole("The seed", seed, least=0)
 
-        name, given = ((earlier.encoding if earlier else "stl2vec") if self.encoding is None else self.encoding, None)
-        if self.encoding is not None and not (isinstance(name, str) and name in ("stl2vec", "learned", *TABLES)):
+        name: Any = earlier.encoding if earlier else default_encoding(algo)
+        name, given = name if self.encoding is None else self.encoding, None
+        if self.encoding is not None and not (isinstance(name, str) and name in _MADE_BY_NAME):
             name, given = _GIVEN, load_encoding(self.encoding, suite)
             given.encode(suite)  # fails now, not after the folder is made, if it does not fit
         if self.embedding and name != "stl2vec":
             raise StlGymError("Embedding settings apply only to the stl2vec encoding.")
         base = earlier.settings if earlier and algo == earlier.algo else default_settings(algo)
-        if name == "learned" and not base.table:
+        if name == "learned" and not getattr(base, "table", True):
             base = changed(base, {"table": 20})
         embedding = changed(earlier.embedding if earlier else Stl2vecSettings(), self.embedding)
         recipe = Recipe(algo, suite, str(name), embedding, changed(base, self.settings), int(seed))

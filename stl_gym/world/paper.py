@@ -1,6 +1,8 @@
 """The world and the specifications of Hashimoto, Hashimoto and Takai (arXiv 2109.04636)."""
 
+import math
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import cache
 from itertools import product
 
@@ -25,6 +27,16 @@ def paper_world() -> World:
         regions[f"r{i}_{j}"] = Box(x + right, x + right + 1, y + up, y + up + 1)
     controls, start = {"v": (0.0, 1.5), "omega": (-1.0, 1.0)}, {"x": (0.0, 0.7), "y": (0.0, 0.7)}
     return World(VEHICLES["unicycle"], 20, controls, start, regions, name="paper")
+
+
+@cache
+def hard_world() -> World:
+    """The paper's map, with starts anywhere and process noise."""
+    anywhere = {"x": (0.0, 10.0), "y": (0.0, 10.0), "theta": (-math.pi, math.pi)}
+    return replace(paper_world(), start=anywhere, noise={"x": 0.1, "y": 0.1, "theta": 0.1}, name="hard")
+
+
+WORLDS = {"paper": paper_world, "hard": hard_world}
 
 
 def _singles(template: str) -> list[str]:

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from stl_gym.errors import StlGymError, nearest_hint, require_whole
-from stl_gym.files import PathLike, exists, read_text
+from stl_gym.files import PathLike, exists, read_text, write_file
 from stl_gym.limits import MAX_SUITE_SIZE, require_memory
 from stl_gym.logic.analysis import canonical, check_names, may_be_infinite, replace_atoms
 from stl_gym.logic.engine import Engine
@@ -21,6 +22,10 @@ from stl_gym.world.world_file import world_from_data, world_to_data
 
 WorldLike = PathLike | World
 SuiteLike = PathLike | Iterable[str | Formula]
+
+PUBLISHED = Path(__file__).parent / "published"
+SUITE_NAMES = (*paper.SUITES, "tasks-train", "tasks-unseen", "tasks-deeper")
+_FAMILY_HEADING = "# family: "
 
 
 class Suite(Engine):
@@ -48,7 +53,7 @@ class Suite(Engine):
 
     @staticmethod
     def load(source: SuiteLike, world: WorldLike | None = None) -> "Suite":
-        """A suite by name (``"paper369"``, ``"paper194"``), from a file, or from a list of formulas."""
+        """A suite by name (one of `SUITE_NAMES`), from a file, or from a list of formulas."""
         if isinstance(source, Suite):
             if world is None or World.load(world) == source.world:
                 return source
@@ -56,7 +61,7 @@ class Suite(Engine):
         world = World.load("paper" if world is None else world)
         if not isinstance(source, str | Path):
             return Suite(source, world)  # type: ignore[arg-type]
-        if source in paper.SUITES:
+        if source in SUITE_NAMES:
             if not set(paper.paper_world().regions) <= set(world.conditions):
                 raise StlGymError(
                     f"The suite {source} needs the paper's regions, which the world {world.name} lacks. Give your own "
@@ -65,7 +70,7 @@ class Suite(Engine):
             return Suite.load(_named(str(source)), world)
         if not exists(source):
             raise StlGymError(
-                f"There is no suite or file {str(source)!r}. {nearest_hint(source, paper.SUITES)} "
+                f"There is no suite or file {str(source)!r}. {nearest_hint(source, SUITE_NAMES)} "
                 "Single formulas go in a list, or in a file with one a line."
             )
         return _read(Path(source), world)
@@ -79,6 +84,13 @@ class Suite(Engine):
         """The suite and its world as plain data, for storing."""
         world = {"world_name": self.world.name, "world": world_to_data(self.world)}
         return {"name": self.name, **world, "formulas": list(self.texts), "families": list(self.families)}
+
+    def save(self, path: PathLike) -> None:
+        """Write a suite file. It holds the formulas and their families, but not the world."""
+        lines = []
+        for family, members in groupby(zip(self.families, self.texts, strict=True), key=lambda pair: pair[0]):
+            lines += [_FAMILY_HEADING + " ".join(family.split()), *(text for _, text in members)]
+        write_file(path, "\n".join(lines) + "\n")
 
     def __len__(self) -> int:
         return len(self.formulas)
@@ -166,16 +178,19 @@ def _outline(text: str) -> str:
 
 @cache
 def _named(name: str) -> Suite:
+    if name not in paper.SUITES:
+        return _read(PUBLISHED / f"{name}.txt", paper.paper_world())
     by_family = paper.SUITES[name]()
     families = [family for family, texts in by_family.items() for _ in texts]
     return Suite([text for texts in by_family.values() for text in texts], "paper", families, name)
 
 
 def _read(path: Path, world: World) -> Suite:
+    written = read_text(path).split("\n")
     # A comment starts at the first # outside backticks.
-    lines = [re.sub(r"(`[^`]*`)|#.*", r"\1", line).strip() for line in read_text(path).split("\n")]
+    lines = [re.sub(r"(`[^`]*`)|#.*", r"\1", line).strip() for line in written]
     _check_size(sum(map(bool, lines)))
-    formulas = []
+    formulas, families, family = [], [], ""
     for number, line in enumerate(lines, start=1):
         if line:
             try:
@@ -183,6 +198,9 @@ def _read(path: Path, world: World) -> Suite:
                 check_names(formulas[-1], world.dynamics.states, world.conditions)
             except StlGymError as error:
                 raise StlGymError(f"{path}, line {number}: {error}") from None
+            families.append(family or _outline(str(formulas[-1])))
+        elif (comment := " ".join(written[number - 1].split())).startswith(_FAMILY_HEADING):
+            family = comment.removeprefix(_FAMILY_HEADING)
     if not formulas:
         raise StlGymError(f"{path} has no formulas.")
-    return Suite(formulas, world, name=path.stem)
+    return Suite(formulas, world, families, path.stem)

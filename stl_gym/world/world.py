@@ -3,8 +3,9 @@
 import math
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,9 @@ from numpy.typing import ArrayLike
 from stl_gym.errors import StlGymError, require_known, require_whole
 from stl_gym.limits import MAX_HORIZON
 from stl_gym.logic.analysis import check_names
-from stl_gym.logic.engine import as_numbers, broadcast
+from stl_gym.logic.engine import Engine, as_numbers, broadcast
 from stl_gym.logic.expression import Expression, Signal, apply, evaluate
-from stl_gym.logic.formula import Comparison, Formula, Junction, Not
+from stl_gym.logic.formula import Comparison, Formula, Junction, Not, Region
 from stl_gym.logic.parser import parse
 from stl_gym.logic.tape import ArithmeticTape, compile_expressions
 from stl_gym.world import motion_kernels
@@ -23,6 +24,7 @@ from stl_gym.world.dynamics import VEHICLES, Dynamics
 from stl_gym.world.regions import Shape
 
 Range = tuple[float, float]
+_NOISE_CUT = 5.0  # standard deviations
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,8 @@ class World:
     """Where and what an agent drives.
 
     An *action* is a control scaled to [-1, 1]. States that ``start`` leaves out start at 0.
-    ``predicates`` names further conditions on the state, which formulas use like regions.
+    ``predicates`` names further conditions on the state, which formulas use like regions. ``noise`` gives
+    the standard deviation of what each step of an episode adds to a state; `simulate` and the solvers leave it out.
     """
 
     dynamics: Dynamics
@@ -40,6 +43,7 @@ class World:
     regions: Mapping[str, Shape] = field(default_factory=dict)
     predicates: Mapping[str, Formula] = field(default_factory=dict)
     name: str = field(default="custom", compare=False)
+    noise: Mapping[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not isinstance(self.dynamics, Dynamics):
@@ -56,6 +60,7 @@ class World:
         object.__setattr__(self, "controls", _ranges("control", self.controls, self.dynamics.controls))
         object.__setattr__(self, "start", _ranges("state", self.start, self.dynamics.states))
         object.__setattr__(self, "regions", dict(self.regions))
+        object.__setattr__(self, "noise", _deviations(self.noise, self.dynamics.states))
         object.__setattr__(self, "predicates", {name: parse(text) for name, text in self.predicates.items()})
         for name, predicate in self.predicates.items():
             check_names(predicate, self.dynamics.states, ())
@@ -65,7 +70,7 @@ class World:
 
     @staticmethod
     def load(source: "str | os.PathLike[str] | World") -> "World":
-        """The world ``"paper"``, or the one in a TOML file. A world passes through."""
+        """The world ``"paper"`` or ``"hard"``, or the one in a TOML file. A world passes through."""
         from stl_gym.world.world_file import load_world
 
         return source if isinstance(source, World) else load_world(source)
@@ -76,18 +81,37 @@ class World:
         return {**{name: shape.inside() for name, shape in self.regions.items()}, **self.predicates}
 
     @cached_property
+    def region_engine(self) -> Engine:
+        """It scores a trace of one state on each region, which gives the margins."""
+        return Engine(list(map(Region, self.regions)) or ["true"], self.dynamics.states, self.conditions)
+
+    def has_map_of(self, other: "World") -> bool:
+        """Whether the two differ at most in their starts and their noise."""
+        return replace(self, start=other.start, noise=other.noise) == other
+
+    @cached_property
+    def position(self) -> list[int]:
+        """The columns of ``x`` and ``y`` in a state."""
+        return [self.dynamics.states.index(name) for name in "xy"]
+
+    @cached_property
+    def bounds(self) -> np.ndarray:
+        """The lower and the upper corner of the box around each region, as ``(regions, 2, 2)``."""
+        outlines = [shape.outline() for shape in self.regions.values()]
+        return np.array([[outline.min(axis=0), outline.max(axis=0)] for outline in outlines]).reshape(-1, 2, 2)
+
+    @cached_property
     def extent(self) -> tuple[float, float, float, float]:
         """The box (x from, x to, y from, y to) around the regions and the start."""
         start = np.array([self.start["x"], self.start["y"]]).T
-        points = np.concatenate([start, *(shape.outline() for shape in self.regions.values())])
+        points = np.concatenate([start, *self.bounds])
         (left, bottom), (right, top) = points.min(axis=0).tolist(), points.max(axis=0).tolist()
         return left, right, bottom, top
 
     @cached_property
     def region_width(self) -> float:
         """The width of a smallish region. Margins are of this size, so optimisers divide β by it."""
-        widths = [np.ptp(shape.outline(), axis=0).min() for shape in self.regions.values()]
-        return float(np.quantile(widths, 0.25)) if widths else 1.0
+        return float(np.quantile(np.ptp(self.bounds, axis=1).min(axis=1), 0.25)) if self.regions else 1.0
 
     @cached_property
     def _start_box(self) -> tuple[np.ndarray, np.ndarray]:
@@ -109,6 +133,12 @@ class World:
     def to_controls(self, actions: ArrayLike) -> np.ndarray:
         low, high = np.array(list(self.controls.values())).T
         return np.clip((high + low) / 2 + (high - low) / 2 * np.asarray(actions, float), low, high)
+
+    @cached_property
+    def rest_action(self) -> np.ndarray:
+        """The action whose controls are nearest to 0."""
+        low, high = np.array(list(self.controls.values())).T
+        return (-(high + low) / np.where(high > low, high - low, 1)).clip(-1, 1)
 
     @cached_property
     def inputs(self) -> tuple[str, ...]:
@@ -137,6 +167,16 @@ class World:
         """How many numbers an observation holds before the vector: the features, then the clock."""
         return len(self.features()) + 1
 
+    def observe(self, states: np.ndarray, steps: Any) -> np.ndarray:
+        """What an observation holds before the vector, for states ``(..., states)`` at these steps."""
+        columns = dict(zip(self.dynamics.states, np.moveaxis(states, -1, 0), strict=True))
+        shown = np.broadcast_arrays(*evaluate(self._own_features, columns), steps / self.horizon)
+        return np.stack(shown, axis=-1, dtype=np.float32)
+
+    @cached_property
+    def _own_features(self) -> list[Expression]:
+        return self.features()
+
     def state_from(self, features: np.ndarray) -> np.ndarray:
         """The reverse of `features`, along the last axis. Angles come back within [-π, π]."""
         columns = iter(np.moveaxis(np.asarray(features, float), -1, 0))
@@ -151,8 +191,18 @@ class World:
 
     @cached_property
     def observed_transition_tape(self) -> ArithmeticTape:
-        """From `inputs` to the next state, then its features."""
-        return compile_expressions([*self.transition, *self.features(self.transition)], self.inputs)
+        """From `inputs` and the numbers of `draw_noise` to the next state, then its features."""
+        draws = {name: Signal(f"noise in {name}") for name in self.noise}
+        state = [
+            value + _NOISE_CUT * self.noise[name] * draws[name] if name in draws else value
+            for name, value in zip(self.dynamics.states, self.transition, strict=True)
+        ]
+        inputs = [*self.inputs, *(draw.name for draw in draws.values())]
+        return compile_expressions([*state, *self.features(state)], inputs)
+
+    def draw_noise(self, generator: np.random.Generator, *batch: int) -> np.ndarray:
+        """One step's noise, scaled like an action, and so cut off by the same clipping."""
+        return generator.standard_normal((*batch, len(self.noise))) / _NOISE_CUT
 
     @cached_property
     def observation_tape(self) -> ArithmeticTape:
@@ -192,6 +242,14 @@ class World:
 
 def _flat(array: np.ndarray) -> np.ndarray:
     return array.reshape(math.prod(array.shape[:-2]), *array.shape[-2:])
+
+
+def _deviations(given: Mapping[str, Any], names: Sequence[str]) -> dict[str, float]:
+    for name, value in given.items():
+        require_known("state", name, names)
+        if not isinstance(value, Real) or isinstance(value, bool) or not 0 <= float(min(value, 1e100)) < 1e100:
+            raise StlGymError(f"The noise in {name} must be a number, 0 or more, not {value!r}.")
+    return {name: float(given[name]) for name in names if given.get(name)}
 
 
 def _ranges(kind: str, given: Mapping[str, Any], names: Sequence[str]) -> dict[str, Range]:

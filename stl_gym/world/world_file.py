@@ -9,7 +9,7 @@ from stl_gym.errors import StlGymError, require_known
 from stl_gym.files import PathLike, exists, read_text
 from stl_gym.logic.parser import parse_expression
 from stl_gym.world.dynamics import VEHICLES, Dynamics
-from stl_gym.world.paper import paper_world
+from stl_gym.world.paper import WORLDS
 from stl_gym.world.regions import Box, Disc, Polygon, Shape
 from stl_gym.world.world import World
 
@@ -17,10 +17,10 @@ _SHAPES: dict[str, type[Shape]] = {"box": Box, "disc": Disc, "polygon": Polygon}
 
 
 def load_world(source: PathLike) -> World:
-    if source == "paper":
-        return paper_world()
+    if isinstance(source, str) and source in WORLDS:
+        return WORLDS[source]()
     if not isinstance(source, str | Path) or not exists(source):
-        raise StlGymError(f"There is no world {str(source)!r}. Give 'paper' or the path of a TOML file.")
+        raise StlGymError(f"There is no world {str(source)!r}. Give 'paper', 'hard' or the path of a TOML file.")
     text = read_text(source)
     try:
         return world_from_data(tomllib.loads(text), Path(source).stem)
@@ -29,7 +29,7 @@ def load_world(source: PathLike) -> World:
 
 
 def world_from_data(data: Mapping[str, Any], name: str) -> World:
-    _check_keys(data, required=("dynamics", "horizon", "controls"), optional=("start", "regions", "predicates"))
+    _check_keys(data, ("dynamics", "horizon", "controls"), optional=("start", "regions", "predicates", "noise"))
     return World(
         _dynamics(data["dynamics"]),
         data["horizon"],
@@ -38,6 +38,7 @@ def world_from_data(data: Mapping[str, Any], name: str) -> World:
         regions={key: _shape(key, value) for key, value in _table(data, "regions").items()},
         predicates=_table(data, "predicates"),
         name=name,
+        noise=_table(data, "noise"),
     )
 
 
@@ -55,6 +56,7 @@ def world_to_data(world: World) -> dict[str, Any]:
         "start": {name: list(ends) for name, ends in world.start.items()},
         "regions": {name: {kinds[type(shape)]: shape.numbers} for name, shape in world.regions.items()},
         "predicates": {name: str(predicate) for name, predicate in world.predicates.items()},
+        **({"noise": dict(world.noise)} if world.noise else {}),  # a quiet world keeps its fingerprint
     }
 
 

@@ -1,0 +1,1 @@
+"""One policy for any formula over a world's regions."""

@@ -1,0 +1,150 @@
+"""Train the generalist by imitation, on lessons that are made from its own attempts."""
+
+import copy
+
+import numpy as np
+import torch
+
+from stl_gym.agents.base import TrainedAgent
+from stl_gym.agents.bptt.soap import Soap
+from stl_gym.agents.generalist.agent import GeneralistAgent
+from stl_gym.agents.generalist.lessons import Lessons, blank_observations, draw_formulas, hold_round
+from stl_gym.agents.generalist.policy import HEADS, GeneralistPolicy
+from stl_gym.agents.generalist.settings import GeneralistSettings
+from stl_gym.agents.seeding import seeded_globals
+from stl_gym.agents.torch_arrays import load_module_arrays, load_optimizer_arrays, module_arrays, optimizer_arrays
+from stl_gym.compiled.devices import choose_device
+from stl_gym.embeddings import program_layout as layout
+from stl_gym.embeddings.encoding import Encoding
+from stl_gym.embeddings.program import Tracker
+from stl_gym.errors import JobError, StlGymError
+from stl_gym.limits import require_memory
+from stl_gym.seeds import stream
+from stl_gym.storage import group, ungroup
+from stl_gym.world.suite import Suite
+
+_STARTS_A_FORMULA = 2
+_OWN_SUITE_EVERY = 10  # rounds
+_KEPT = {"passed": 8000, "failed": 24000}  # the latest lessons of each sort
+_BLUR = 1.0
+_WARMUP = 50  # updates
+_ONE_IDLE_IN = 11  # lessons also teaches the steps at which nothing is left to do
+
+
+def check_generalist_settings(suite: Suite, encoding: str, settings: GeneralistSettings) -> None:
+    if encoding != "program":
+        raise StlGymError("The generalist reads formulas, so its encoding is program.")
+    if not suite.world.regions:
+        raise StlGymError(f"The generalist learns about regions, and the world {suite.world.name} has none.")
+    if settings.width % HEADS or settings.failures > 1:
+        raise StlGymError(f"width must be a multiple of {HEADS}, and failures a share from 0 to 1.")
+    choose_device(settings.device, False)
+    width, layers = settings.width, settings.layers
+    a_step = 8 * layout.SIZE * settings.attempts + 400 * width * (layers + 1) * settings.batch
+    require_memory("Training with these settings", a_step * suite.world.horizon + 200 * width**2 * (layers + 2))
+
+
+class GeneralistTrainer:
+    """Random choices depend on the seed and the update's number alone, so a resumed run repeats them."""
+
+    own_threads = False
+
+    def __init__(self, suite: Suite, encoding: Encoding, settings: GeneralistSettings, seed: int) -> None:
+        self.suite, self.encoding, self.settings, self.seed = suite, encoding, settings, seed
+        self.updates, self.done, self.steps = settings.updates, 0, 0
+        with seeded_globals(stream(seed, "weights")):
+            self.policy = GeneralistPolicy(suite.world, settings.width, settings.layers, settings.memory)
+        self.policy.to(choose_device(settings.device, True))
+        self.optimizer = Soap(self.policy.parameters(), settings.learning_rate, refresh_every=20)
+        self.lessons: dict[str, Lessons] = {}
+
+    def update(self) -> None:
+        generator = stream(self.seed, "training", 0, self.done)
+        try:
+            if self.done % self.settings.round_length == 0:
+                self._gather(generator)
+            self._imitate(self._batch(generator), generator)
+        except torch.linalg.LinAlgError as error:
+            raise JobError(f"The loss is not a number at update {self.done + 1}. {error}") from None
+        except torch.cuda.OutOfMemoryError:
+            raise JobError("The GPU ran out of memory. Use a smaller batch.") from None
+        self.done += 1
+
+    def review(self, score: float, best_score: float, best: TrainedAgent) -> None:
+        """Imitation does not collapse, so there is nothing to undo."""
+
+    def agent(self) -> TrainedAgent:
+        return GeneralistAgent(self.suite, self.encoding, copy.deepcopy(self.policy).cpu())
+
+    def snapshot(self) -> dict[str, np.ndarray]:
+        arrays = {"counts": np.array([self.done, self.steps])} | group(module_arrays(self.policy), "policy")
+        for sort, lessons in self.lessons.items():
+            arrays |= group(lessons._asdict(), sort)
+        return arrays | group(optimizer_arrays(self.optimizer), "optimizer")
+
+    def restore(self, snapshot: dict[str, np.ndarray]) -> None:
+        self.done, self.steps = snapshot["counts"].tolist()
+        self.lessons = {sort: Lessons(**arrays) for sort in _KEPT if (arrays := ungroup(snapshot, sort))}
+        load_module_arrays(self.policy, ungroup(snapshot, "policy"))
+        load_optimizer_arrays(self.optimizer, ungroup(snapshot, "optimizer"))
+
+    def _gather(self, generator: np.random.Generator) -> None:
+        attempts, suite = self.settings.attempts, self.suite
+        count = -(-attempts // _STARTS_A_FORMULA)
+        if self.done // self.settings.round_length % _OWN_SUITE_EVERY:
+            suite = draw_formulas(suite.world, generator, count)
+        else:
+            suite = suite.subset(generator.permutation(len(suite))[:count])
+        lessons, failed = hold_round(self.policy, suite, attempts, generator)
+        for sort, rows in (("passed", ~failed), ("failed", failed)):
+            if rows.any():
+                earlier = self.lessons.get(sort, lessons.take(slice(0)))
+                self.lessons[sort] = earlier.join(lessons.take(rows)).take(slice(-_KEPT[sort], None))
+        if not self.lessons:
+            raise JobError("The planner satisfied none of the first tasks, so there is nothing to learn from.")
+        self.steps += attempts * suite.world.horizon
+
+    def _batch(self, generator: np.random.Generator) -> Lessons:
+        def draw(sort: str, other: str, count: int) -> Lessons:
+            lessons = self.lessons.get(sort) or self.lessons[other]
+            return lessons.take(generator.integers(len(lessons.starts), size=count))
+
+        failures = round(self.settings.batch * self.settings.failures)
+        return draw("failed", "passed", failures).join(draw("passed", "failed", self.settings.batch - failures))
+
+    def _imitate(self, batch: Lessons, generator: np.random.Generator) -> None:
+        settings, world = self.settings, self.suite.world
+        states = world.simulate(batch.starts, batch.actions)[:, :-1]
+        observed = world.observe(states, np.arange(world.horizon))
+        steps, episodes, shown = self._sample_steps(batch, states, observed)
+        # With a sharp memory of its last move, the policy would learn to repeat it, and not to read the formula.
+        history = observed.swapaxes(0, 1)
+        memories = self.policy.remember(history, blur=generator.normal(0, _BLUR, history.shape))
+        options = self.policy(shown, memories[steps, episodes])
+        self.optimizer.zero_grad()
+        options.surprise(options.odds.new_tensor(batch.actions[episodes, steps])).mean().backward()
+        rate = settings.learning_rate * min((self.done + 1) / _WARMUP, 1 - self.done / self.updates)
+        self.optimizer.param_groups[0]["lr"] = rate
+        self.optimizer.step()
+        with torch.no_grad():
+            for parameter in self.policy.parameters():
+                parameter *= 1 - rate * settings.weight_decay
+
+    def _sample_steps(
+        self, batch: Lessons, states: np.ndarray, observed: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Some steps of each lesson, with their lessons and observations. Adjacent steps would teach the same."""
+        world, stride, picked = self.suite.world, min(self.settings.stride, len(states)), []
+        for first in range(stride):
+            episodes = np.arange((first + self.done) % stride, len(states), stride)
+            tracker, shown = Tracker(world, len(episodes)), blank_observations(world, batch.nodes[episodes])
+            tracker.record(states[episodes], 0)
+            for t in range(first, world.horizon, stride):
+                shown[:, : world.observed_size] = observed[episodes, t]
+                tracker.write(t, shown)
+                is_busy = shown[:, world.observed_size + layout.LEAVES_FROM :: layout.LEAF_COLUMNS].any(axis=1)
+                is_busy |= episodes % _ONE_IDLE_IN == 0
+                kept = np.flatnonzero(is_busy & (t >= batch.pushed_steps[episodes]))
+                picked.append((np.full(len(kept), t), episodes[kept], shown[kept]))
+        steps, episodes, shown = map(np.concatenate, zip(*picked, strict=True))
+        return steps, episodes, shown

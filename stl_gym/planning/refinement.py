@@ -1,0 +1,35 @@
+"""Improve given actions by a short local search."""
+
+import numpy as np
+
+from stl_gym.planning.adam import Adam
+from stl_gym.planning.problems import Problems
+
+
+def refine(
+    problems: Problems,
+    actions: np.ndarray,
+    iterations: int = 60,
+    betas: tuple[float, float] = (5.0, 100.0),
+    thrift: float = 0.0,
+    fixed_steps: np.ndarray | int = 0,
+) -> np.ndarray:
+    """Gradient ascent on smooth robustness, which leaves each problem's first ``fixed_steps`` actions alone.
+
+    ``thrift`` charges for steering, and for distance, the more the later. Of the many equally good plans,
+    that prefers the one that goes early and then rests.
+    """
+    suite, world, adam = problems.suite, problems.suite.world, Adam(actions, momentum=0.7, memory=0.95)
+    steps = np.arange(world.horizon)[:, None]
+    free, lateness = steps >= np.reshape(fixed_steps, (-1, 1, 1)), 0.4 + 1.3 * steps / world.horizon
+    steering = 0.6 * thrift * world.region_width * (abs(world.rest_action) < 1)
+    for iteration, beta in enumerate((np.geomspace(*betas, iterations) / world.region_width).tolist()):
+        states = world.simulate(problems.starts, actions)
+        by_states = suite.gradient(states, problems.index, beta)[1]
+        if thrift:
+            moves = np.diff(states[..., world.position], axis=1)
+            lengths = np.sqrt(moves[..., :1] ** 2 + moves[..., 1:] ** 2 + (0.02 * world.region_width) ** 2)
+            by_states[..., world.position] += np.diff(thrift * lateness * moves / lengths, axis=1, prepend=0, append=0)
+        slope = world.pull_back(states, actions, by_states) - steering * (actions - world.rest_action)
+        actions = (actions + 0.15 * (1 - iteration / iterations) ** 2 * free * adam.direction(slope)).clip(-1, 1)
+    return actions

@@ -1,0 +1,61 @@
+"""First guesses that tour a formula's goals.
+
+Smooth robustness pulls a trajectory only towards what is near, so random guesses seldom find an order of visits.
+"""
+
+import numpy as np
+
+from stl_gym.logic.analysis import region_roles
+from stl_gym.planning.adam import Adam
+from stl_gym.planning.problems import Problems
+
+_FITTING_ITERATIONS = 25
+
+
+def tours(problems: Problems, generator: np.random.Generator) -> np.ndarray:
+    """For each problem, actions that pass some of its goals in a random order and at random times."""
+    world, actions = problems.suite.world, problems.guesses(generator)
+    targets, weights = _references(problems, generator)
+    adam = Adam(actions, momentum=0.6, memory=0.9)
+    for iteration in range(_FITTING_ITERATIONS):
+        states = world.simulate(problems.starts, actions)
+        pull = np.zeros_like(states)
+        pull[..., world.position] = weights[..., None] * (targets - states[..., world.position])
+        rate = 0.3 * (1 - iteration / _FITTING_ITERATIONS) ** 2
+        actions = (actions + rate * adam.direction(world.pull_back(states, actions, pull))).clip(-1, 1)
+    return actions
+
+
+def _references(problems: Problems, generator: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """A position ``(problems, samples, 2)`` to be near at each step, and how much each step matters."""
+    world, steps = problems.suite.world, np.arange(problems.suite.world.horizon + 1)
+    stops = np.concatenate([problems.starts[:, None, world.position], _stops(problems, generator)], axis=1)
+    legs = np.diff(stops, axis=1)
+    lengths = np.linalg.norm(legs, axis=2)
+    # Half of the tours never pause, as a tight task needs. The others pause before each leg and after the last.
+    pauses = generator.exponential(size=(len(legs), legs.shape[1] + 1)) ** 2 * lengths.mean(axis=1, keepdims=True)
+    pauses *= generator.uniform(-0.5, 0.5, (len(legs), 1)).clip(0)
+    durations = lengths * generator.uniform(0.7, 1.3, lengths.shape) + 1e-9
+    pace = world.horizon / (durations.sum(axis=1) + pauses.sum(axis=1))[:, None]
+    arrivals = (durations + pauses[:, :-1]).cumsum(axis=1) * pace
+    early = arrivals[:, None] - steps[:, None]  # (problems, samples, legs)
+    covered = (1 - early / (durations * pace)[:, None]).clip(0, 1)
+    return stops[:, :1] + covered @ legs, np.where((abs(early) < 0.75).any(axis=2), 1.0, 0.1)
+
+
+def _stops(problems: Problems, generator: np.random.Generator) -> np.ndarray:
+    """``(problems, stops, 2)``. A tour that skips a goal stays where it is."""
+    world = problems.suite.world
+    numbers = {name: number for number, name in enumerate(world.regions)}
+    used, formula_of = np.unique(problems.index, return_inverse=True)
+    goals = [sorted(numbers[name] for name in region_roles(problems.suite[i]).goals if name in numbers) for i in used]
+    width = max(1, *map(len, goals))
+    table = np.array([own + [-1] * (width - len(own)) for own in goals])[formula_of]
+    chosen = generator.permuted(table, axis=1)[:, : world.horizon]
+    chosen[generator.random(chosen.shape) < 0.2] = -1
+    stops, here = [], problems.starts[:, world.position]
+    centres = np.concatenate([world.bounds.mean(axis=1), np.zeros((1, 2))])
+    for goal in chosen.T:
+        here = np.where(goal[:, None] < 0, here, centres[goal])
+        stops.append(here)
+    return np.stack(stops, axis=1)
