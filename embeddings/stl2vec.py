@@ -96,7 +96,8 @@ def plan_with_retries(suite: Suite, settings: Stl2vecSettings, seed: int, progre
     count = settings.trajectories or max(4, 256 // len(suite))
     options: dict[str, Any] = {"solver": settings.solver, "retries": 0, "progress": progress}
     if settings.solver == "gradient":
-        options["device"] = "cpu"  # so that the vectors do not depend on whether there is a GPU
+        # Probes need variety more than the best plan, and the vectors must not depend on whether there is a GPU.
+        options.update(tours=False, hops=0, device="cpu")
     plans = plan_suite(suite, starts=count, seed=seed, **options)
     states, scores, origins = plans.states, plans.robustness, plans.states[:, :, 0].copy()
     generator = stream(seed, "embedding", 1)

@@ -1,6 +1,6 @@
 """Control and reinforcement learning under Signal Temporal Logic."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import gymnasium
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from stl_gym.logic.formula import Formula
     from stl_gym.logic.parser import parse
     from stl_gym.planning.planner import plan
+    from stl_gym.planning.tasks import generate_tasks
     from stl_gym.workflows.comparison import compare
     from stl_gym.workflows.running import run
     from stl_gym.workflows.study.reproduction import reproduce
@@ -46,6 +47,7 @@ __all__ = [
     "embed",
     "embeddings",
     "evaluate",
+    "generate_tasks",
     "parse",
     "plan",
     "plot",
@@ -70,6 +72,7 @@ __getattr__ = lazy_exports(
         "Suite": "world.suite",
         "Trajectory": "world.trajectory",
         "plan": "planning.planner",
+        "generate_tasks": "planning.tasks",
         "embed": "embeddings.stl2vec",
         "plot": "envs.rendering.figures",
         "save_gif": "envs.rendering.animation",
@@ -82,6 +85,11 @@ __getattr__ = lazy_exports(
     },
 )
 
+_ENTRY_POINTS: dict[str, Any] = {
+    "entry_point": "stl_gym.envs.single:StlEnv",
+    "vector_entry_point": "stl_gym.envs.vector:StlVectorEnv",
+}
+gymnasium.register("STL2D-v0", **_ENTRY_POINTS)
 gymnasium.register(
-    "STL2D-v0", entry_point="stl_gym.envs.single:StlEnv", vector_entry_point="stl_gym.envs.vector:StlVectorEnv"
+    "STL2D-Hard-v0", kwargs={"specs": "tasks-train", "world": "hard", "encoding": "program"}, **_ENTRY_POINTS
 )

@@ -14,7 +14,7 @@ import safetensors.numpy
 from stl_gym.errors import StlGymError
 from stl_gym.files import PathLike, exists, read_text, replacing, write_file
 
-FORMAT = 1  # raised by any change that an earlier release could not read
+FORMAT = 1  # raised by any change to what is stored already; a new kind of agent or a new key needs none
 
 
 def to_json(data: Any, indent: int | None = None) -> str:

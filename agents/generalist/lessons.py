@@ -16,7 +16,7 @@ from stl_gym.progress import silent
 from stl_gym.world.suite import Suite
 from stl_gym.world.world import World
 
-_PLANNER = GradientSolver(guesses=8, iterations=100, retries=0, device="cpu")
+_PLANNER = GradientSolver(guesses=8, iterations=100, retries=0, hops=0, device="cpu")
 _SHARE_PUSHED = 0.15  # of attempts, which get noisy actions at first, so that lessons show how to recover
 _GOOD, _NARROW = 0.2, 0.1  # robustness, in region widths
 

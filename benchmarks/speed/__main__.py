@@ -27,6 +27,7 @@ CASES = {
     "grid": "one formula at many sizes, against stlcg++ and stljax",
     "long_trace": "a million samples, against RTAMT",
     "planning": "the 369 formulas, against IPOPT",
+    "scenarios": "three other worlds, against stlpy",
     "training": "rollouts a second and the whole command, against the paper's stack",
     "environments": "single and vector, against Pendulum-v1 and CartPole-v1",
     "first_use": "cold and warm starts",

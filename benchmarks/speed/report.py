@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
-_PACKAGES = "stl-gym numpy numba torch gymnasium casadi stable-baselines3 stlcgpp stljax jax rtamt"
+_PACKAGES = "stl-gym numpy numba torch gymnasium casadi stable-baselines3 stlcgpp stljax jax rtamt stlpy"
 
 
 def _rounded(value):

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import typer
 
-from stl_gym.cli import embedding, learning, study, trajectories
+from stl_gym.cli import embedding, learning, study, tasks, trajectories
 from stl_gym.errors import JobError, StlGymError
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ for _command in (
     learning.evaluate,
     trajectories.run,
     trajectories.plan,
+    tasks.tasks,
     embedding.embed,
     embedding.similar,
     study.reproduce,

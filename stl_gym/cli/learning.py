@@ -14,9 +14,12 @@ def train(
     out: Annotated[Path | None, Option(metavar="DIR", help="The run folder; by default a new one under runs/.")] = None,
     specs: Specs = None,
     world: WorldName = None,
-    algo: Annotated[str | None, Option(metavar="A", help="bptt (default), recurrent-ppo, ppo or sac.")] = None,
+    algo: Annotated[
+        str | None, Option(metavar="A", help="bptt (default), generalist, recurrent-ppo, ppo or sac.")
+    ] = None,
     encoding: Annotated[
-        str | None, Option(metavar="E", help="stl2vec (default), one_hot, integer, random, learned, none, or a file.")
+        str | None,
+        Option(metavar="E", help="stl2vec (default), one_hot, integer, random, learned, none, program, or a file."),
     ] = None,
     updates: Annotated[int | None, Option(help="Short for --set updates=N.")] = None,
     device: DeviceName = None,

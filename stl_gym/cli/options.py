@@ -10,8 +10,11 @@ from typer import Argument, Option
 from stl_gym.errors import StlGymError
 
 FormulaText = Annotated[str, Argument(metavar="FORMULA", help='Such as "F[0,10] r2 & G !r3".')]
-Specs = Annotated[str | None, Option(metavar="S", help="paper369, paper194, or a file with one formula a line.")]
-WorldName = Annotated[str | None, Option(metavar="W", help="paper, or a TOML file.")]
+Specs = Annotated[
+    str | None,
+    Option(metavar="S", help="paper369, paper194, tasks-train, tasks-unseen, tasks-deeper, or a file of formulas."),
+]
+WorldName = Annotated[str | None, Option(metavar="W", help="paper, hard, or a TOML file.")]
 Seed = Annotated[int, Option(help="Fixes every random choice.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Gif = Annotated[Path | None, Option(metavar="F", help="Save an animation.")]

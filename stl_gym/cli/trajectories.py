@@ -19,8 +19,8 @@ def run(
     formula: options.FormulaText,
     agent: Annotated[
         list[str] | None,
-        Option(metavar="A", help="Use this agent alone; repeat it to overlay several. By default the shipped "
-               "stl2vec tries first, then the planner."),
+        Option(metavar="A", help="Use this agent alone; repeat it to overlay several. By default a shipped "
+               "agent tries first, then the planner."),
     ] = None,
     world: options.WorldName = None,
     start: options.Start = None,
@@ -37,7 +37,7 @@ def run(
     origins: dict[str, Any] = {"start": options.parse_start(start), "starts": starts, "seed": seed}
     with output.working():
         drives = running.run(formula, agent or None, world, **origins)
-    return _report(drives, gif, figure, as_json)
+    return _report(drives, gif, figure, as_json, searched=not agent)
 
 
 def plan(
@@ -100,8 +100,14 @@ def _draw(drives: Mapping[str, Sequence["Trajectory"]], gif: Path | None, figure
 
 
 def _report(
-    drives: Mapping[str, Sequence["Trajectory"]], gif: Path | None, figure: Path | None, as_json: bool, **details: Any
+    drives: Mapping[str, Sequence["Trajectory"]],
+    gif: Path | None,
+    figure: Path | None,
+    as_json: bool,
+    searched: bool = True,
+    **details: Any,
 ) -> int:
+    """``searched`` says that the planner had its turn, so a failure is the best that was found."""
     from stl_gym.cli import output
 
     _draw(drives, gif, figure)
@@ -118,7 +124,7 @@ def _report(
             output.print_table(["Step", *first.world.inputs], [[t, *x, *u] for t, (x, u) in enumerate(steps)])
         print(first.formula)
         for episode in episodes:
-            _print_verdict(episode)
+            _print_verdict(episode, searched)
     return int(not all(each.satisfied for _, each in named))
 
 
@@ -134,12 +140,12 @@ def _episode(name: str, trajectory: "Trajectory") -> dict[str, Any]:
     }
 
 
-def _print_verdict(episode: Mapping[str, Any]) -> None:
+def _print_verdict(episode: Mapping[str, Any], searched: bool) -> None:
     name, robustness = episode["agent"], f"robustness {episode['robustness']:.4f}"
     if failure := episode["failure"]:
         place = "" if failure["step"] is None else f", decided at step {failure['step']}"
         print(f"Not satisfied by {name}: {robustness}. It fails {failure['subformula']}{place}.")
-        if name == "planner":
+        if searched:
             print("  No satisfying trajectory was found from this start; this is the best attempt.")
     else:
         print(f"Satisfied by {name}: {robustness}")

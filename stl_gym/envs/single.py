@@ -27,9 +27,9 @@ class StlEnv(gymnasium.Env[np.ndarray, np.ndarray]):
 
     Args:
         specs: a suite's name, a file, a list of formulas or a `Suite`. Each episode draws one.
-        encoding: ``"stl2vec"``, ``"one_hot"``, ``"integer"``, ``"random"``, ``"none"``, a saved embedding,
-            an `Encoding`, or a function from a formula to an array.
-        world: ``"paper"``, a TOML file or a `World`. By default the suite's own, or else ``"paper"``.
+        encoding: ``"stl2vec"``, ``"one_hot"``, ``"integer"``, ``"random"``, ``"none"``, ``"program"``, a saved
+            embedding, an `Encoding`, or a function from a formula to an array.
+        world: ``"paper"``, ``"hard"``, a TOML file or a `World`. By default the suite's own, or else ``"paper"``.
     """
 
     metadata = METADATA

@@ -9,6 +9,7 @@ import numpy as np
 from stl_gym.compiled.devices import Device, choose_device
 from stl_gym.limits import require_memory
 from stl_gym.planning.adam import Adam
+from stl_gym.planning.hopping import hop
 from stl_gym.planning.problems import Problems, Solution
 from stl_gym.planning.slopes import CompiledSlope, TensorSlope
 from stl_gym.planning.waypoints import tours
@@ -19,14 +20,7 @@ from stl_gym.settings import Settings
 _STEPS_A_BATCH = {"cpu": 400_000, "cuda": 4_000_000}  # bounds the memory
 _STEPS_FOR_AN_ACCELERATOR = 1_000_000
 _FEWEST_GUESSES_FOR_TOURS = 8
-
-
-def _first_actions(tries: Problems, guesses: int, generator: np.random.Generator) -> np.ndarray:
-    actions = tries.guesses(generator)
-    if guesses >= _FEWEST_GUESSES_FOR_TOURS:
-        touring = np.flatnonzero(np.arange(len(tries)) % guesses >= guesses // 4)
-        actions[touring] = tours(tries[touring], generator)
-    return actions
+_MOST_PROBLEMS_HOPPED = 8  # all of a small job; of a large one, the unsatisfied ones that came nearest
 
 
 @dataclass(frozen=True)
@@ -38,18 +32,20 @@ class GradientSolver(Settings):
     learning_rate: float = 0.15
     beta_start: float = 2.0  # both for regions 1 wide; see `World.region_width`
     beta_end: float = 100.0
+    tours: bool = True  # with eight guesses or more, let three in four begin as tours of the goals
     retries: int = 2  # further rounds for unsatisfied problems, each with four times the guesses
+    hops: int = 30  # the most rounds of basin hopping, which takes the place of retries in a small job
     device: Device = "auto"
 
-    zero_allowed = frozenset({"guesses", "iterations", "retries"})
+    zero_allowed = frozenset({"guesses", "iterations", "retries", "hops"})
 
     def solve(self, problems: Problems, generator: np.random.Generator, progress: Progress) -> Solution:
         # A small job is bound by Python's overhead, so more search costs it little.
         guesses = self.guesses or int(np.clip(512 // len(problems), 2, 64))
         iterations = self.iterations or int(np.clip(10_000 // len(problems), 100, 400))
         actions, best = problems.guesses(generator), np.full(len(problems), -np.inf)
-        pending = np.arange(len(problems))
-        for _ in range(1 + self.retries):
+        pending, is_small = np.arange(len(problems)), self.hops and len(problems) <= _MOST_PROBLEMS_HOPPED
+        for _ in range(1 if is_small else 1 + self.retries):
             steps = guesses * problems.suite.world.horizon
             require_memory("Planning with this many guesses", 100 * steps * len(problems.suite.world.inputs))
             device = choose_device(self.device, len(pending) * steps >= _STEPS_FOR_AN_ACCELERATOR)
@@ -62,6 +58,9 @@ class GradientSolver(Settings):
                 better = scores > best[rows]
                 actions[rows[better]], best[rows[better]] = found[better], scores[better]
             pending, guesses = np.flatnonzero(best <= 0), 4 * guesses
+        nearest = pending[np.argsort(-best[pending], kind="stable")[:_MOST_PROBLEMS_HOPPED]]
+        for row in range(len(problems)) if is_small else nearest if self.hops else ():
+            actions[row] = hop(problems[row : row + 1], actions[row], self.hops, generator)
         progress("Planning", len(problems), len(problems))
         return Solution(actions, ["finished"] * len(problems))
 
@@ -71,7 +70,7 @@ class GradientSolver(Settings):
         """The best actions for each problem, with their exact robustness."""
         tries = problems[np.repeat(np.arange(len(problems)), guesses)]
         slope = make_slope(tries)
-        actions = slope.send(_first_actions(tries, guesses, generator))
+        actions = slope.send(self._first_actions(tries, guesses, generator))
         adam = Adam(actions, momentum=0.7, memory=0.95)
 
         def leaders(scores: np.ndarray, count: int) -> np.ndarray:
@@ -91,3 +90,10 @@ class GradientSolver(Settings):
         scores = tries.robustness(actions)
         winners = leaders(scores, 1)
         return actions[winners], scores[winners]
+
+    def _first_actions(self, tries: Problems, guesses: int, generator: np.random.Generator) -> np.ndarray:
+        actions = tries.guesses(generator)
+        if self.tours and guesses >= _FEWEST_GUESSES_FOR_TOURS:
+            touring = np.flatnonzero(np.arange(len(tries)) % guesses >= guesses // 4)
+            actions[touring] = tours(tries[touring], generator)
+        return actions

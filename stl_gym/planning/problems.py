@@ -26,6 +26,20 @@ class Problems:
         """Exact, for actions of shape ``(problems, horizon, controls)``."""
         return self.suite.robustness(self.suite.world.simulate(self.starts, actions), self.index)
 
+    def smooth(self, actions: np.ndarray, beta: float) -> tuple[np.ndarray, np.ndarray]:
+        """The smooth robustness, and its gradient by the actions."""
+        states = self.suite.world.simulate(self.starts, actions)
+        scores, by_states = self.suite.gradient(states, self.index, beta)
+        return scores, self.suite.world.pull_back(states, actions, by_states)
+
+    def closeness(self, actions: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Minus half the weighted squared distance from a position at each step, and its gradient by the actions."""
+        world = self.suite.world
+        states = world.simulate(self.starts, actions)
+        misses, by_states = targets - states[..., world.position], np.zeros_like(states)
+        by_states[..., world.position] = pulls = weights[..., None] * misses
+        return -(pulls * misses).sum(axis=(1, 2)) / 2, world.pull_back(states, actions, by_states)
+
     def guesses(self, generator: np.random.Generator) -> np.ndarray:
         """Random first actions: a steady part, so that guesses fan out over the map, plus noise."""
         shape = len(self), self.suite.world.horizon, len(self.suite.world.controls)

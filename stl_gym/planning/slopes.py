@@ -13,8 +13,7 @@ class CompiledSlope:
         self.problems = problems
 
     def __call__(self, actions: Any, beta: float) -> Any:
-        suite, states = self.problems.suite, self.problems.suite.world.simulate(self.problems.starts, actions)
-        return suite.world.pull_back(states, actions, suite.gradient(states, self.problems.index, beta)[1])
+        return self.problems.smooth(actions, beta)[1]
 
     def send(self, actions: np.ndarray) -> Any:
         return actions

@@ -19,7 +19,12 @@ from stl_gym.world.world import World
 SPLITS = {"train": GOALS + RULES, "unseen": GOALS + RULES, "deeper": DEEPER}
 _PROBES = 128
 _ONE_UNSEEN_IN = 5
-_SEARCH = {"guesses": 16, "iterations": 200, "retries": 2}  # 336 guesses before a formula counts as infeasible
+_SEARCH = {
+    "guesses": 16,
+    "iterations": 200,
+    "retries": 2,
+    "hops": 0,
+}  # 336 guesses before a formula counts as infeasible
 _MOST_BARREN_ROUNDS = 5
 
 

@@ -14,15 +14,12 @@ _FITTING_ITERATIONS = 25
 
 def tours(problems: Problems, generator: np.random.Generator) -> np.ndarray:
     """For each problem, actions that pass some of its goals in a random order and at random times."""
-    world, actions = problems.suite.world, problems.guesses(generator)
+    actions = problems.guesses(generator)
     targets, weights = _references(problems, generator)
     adam = Adam(actions, momentum=0.6, memory=0.9)
     for iteration in range(_FITTING_ITERATIONS):
-        states = world.simulate(problems.starts, actions)
-        pull = np.zeros_like(states)
-        pull[..., world.position] = weights[..., None] * (targets - states[..., world.position])
         rate = 0.3 * (1 - iteration / _FITTING_ITERATIONS) ** 2
-        actions = (actions + rate * adam.direction(world.pull_back(states, actions, pull))).clip(-1, 1)
+        actions = (actions + rate * adam.direction(problems.closeness(actions, targets, weights)[1])).clip(-1, 1)
     return actions
 
 

@@ -1,5 +1,8 @@
 """Drive one formula."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -7,11 +10,17 @@ from numpy.typing import ArrayLike
 
 from stl_gym.agents.driving import Driver
 from stl_gym.agents.loading import load, resolve_all
+from stl_gym.embeddings.program import NoProgramError, program_vectors
 from stl_gym.logic.formula import Formula
 from stl_gym.planning.planner import plan_suite
+from stl_gym.planning.problems import Problems
+from stl_gym.planning.refinement import refine
 from stl_gym.seeds import stream
 from stl_gym.world.suite import Suite, WorldLike
-from stl_gym.world.trajectory import Trajectory
+from stl_gym.world.trajectory import Trajectories, Trajectory
+from stl_gym.world.world import World
+
+_shipped = cache(load)
 
 
 def run(
@@ -25,8 +34,9 @@ def run(
 ) -> dict[str, list[Trajectory]]:
     """The trajectories from ``starts`` random starts or from the given ``start``, under the name of who drove.
 
-    ``agent`` may be a list of several. Without one, the shipped ``stl2vec`` tries first, and the planner takes
-    over if it falls short.
+    ``agent`` may be a list of several. Without one, the first of these that satisfies the formula drives:
+    ``stl2vec``, if it was trained on it; ``generalist``; ``generalist+planner``, which refines the generalist's
+    attempt; ``planner``. If none does, the best attempt is returned.
     """
 
     def origins_for(suite: Suite) -> np.ndarray:
@@ -34,12 +44,42 @@ def run(
 
     if agent is not None:
         drivers = (Driver(name, each, [formula], world) for name, each in resolve_all(agent, seed).items())
-        return {driver.name: driver.drive(origins_for(driver.suite)).of(0) for driver in drivers}
-    suite, shipped = Suite.load([formula], world), load("stl2vec")
-    origins, attempts = origins_for(suite), {}
-    if suite.world == shipped.suite.world:
-        attempts[shipped.name] = Driver(shipped.name, shipped, suite).drive(origins)
-    if not any(attempt.satisfied.all() for attempt in attempts.values()):
-        attempts["planner"] = plan_suite(suite, start=origins, starts=starts, seed=seed)
+        return {driver.name: _drive(driver, origins_for(driver.suite), seed).of(0) for driver in drivers}
+    suite, attempts = Suite.load([formula], world), {}
+    suite.check_drivable()
+    for name, attempt in _attempts(suite, origins_for(suite), seed):
+        attempts[name] = attempt
+        if attempt.satisfied.all():
+            break
     best = max(attempts, key=lambda name: (attempts[name].share_satisfied, attempts[name].mean_robustness))
     return {best: attempts[best].of(0)}
+
+
+def _attempts(suite: Suite, origins: np.ndarray, seed: int) -> Iterator[tuple[str, Trajectories]]:
+    """The quickest first."""
+    world, paper = suite.world, World.load("paper")
+    if world == paper and _shipped("stl2vec").suite.find(suite[0]) is not None:
+        yield "stl2vec", _drive(Driver("stl2vec", _shipped("stl2vec"), suite), origins, seed)
+    if world.has_map_of(paper):
+        with suppress(NoProgramError):
+            program_vectors(suite)  # before the agent is loaded, which takes torch
+            yield "generalist", (own := _drive(Driver("generalist", _shipped("generalist"), suite), origins, seed))
+            if not world.noise:
+                yield "generalist+planner", _refined(own)
+    if world.noise:  # a plan has to be driven, to meet the noise
+        yield "planner", _drive(Driver("planner", load("planner", seed=seed), suite), origins, seed)
+    else:
+        yield "planner", plan_suite(suite, start=origins, starts=origins.shape[1], seed=seed)
+
+
+def _drive(driver: Driver, origins: np.ndarray, seed: int) -> Trajectories:
+    return driver.drive(origins, noise=stream(seed, "noise", 1))
+
+
+def _refined(attempt: Trajectories) -> Trajectories:
+    suite, starts = attempt.suite, attempt.states[0, :, 0]
+    problems = Problems(suite, np.zeros(len(starts), int), starts)
+    refined = refine(problems, attempt.actions[0], iterations=150)
+    is_better = problems.robustness(refined) > attempt.robustness[0]
+    actions = np.where(is_better[:, None, None], refined, attempt.actions)
+    return Trajectories.score(suite, suite.world.simulate(starts, actions), actions)

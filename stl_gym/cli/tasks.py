@@ -1,0 +1,31 @@
+"""The command that generates tasks."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from stl_gym.cli.options import AsJson, Seed, WorldName
+from stl_gym.errors import StlGymError
+
+
+def tasks(
+    out: Annotated[Path, Option(metavar="F", help="The suite file to make.")] = Path("tasks.txt"),
+    count: Annotated[int, Option(help="How many formulas.")] = 200,
+    split: Annotated[str, Option(help="train, unseen or deeper. The last two never overlap the first.")] = "train",
+    world: WorldName = None,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Generate a suite of feasible formulas for a world."""
+    from stl_gym.cli import output
+    from stl_gym.planning.tasks import generate_tasks
+
+    if out.exists():
+        raise StlGymError(f"{out} exists already. Choose another name with --out.")
+    with output.working() as progress:
+        suite = generate_tasks(count, world or "paper", split=split, seed=seed, progress=progress)
+    suite.save(out)
+    if as_json:
+        return output.print_json({"out": str(out), "specs": len(suite)})
+    print(f"Wrote {len(suite):,} formulas to {out}")
