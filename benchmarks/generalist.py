@@ -39,7 +39,8 @@ def behind_run(name):
         drivers[driver] += 1
         satisfied.append(trajectory.satisfied)
     median, slow = 1000 * np.quantile(seconds, [0.5, 0.99])
-    return f"run on {name}: {np.mean(satisfied):.1%} satisfied, median {median:.0f} ms, 99% within {slow:.0f} ms, {drivers}"
+    times = f"median {median:.0f} ms, 99% within {slow:.0f} ms"
+    return f"run on {name}: {np.mean(satisfied):.1%} satisfied, {times}, {drivers}"
 
 
 def drive(agent, envs, observations, steps):

@@ -11,7 +11,7 @@ from statistics import median
 import numpy as np
 
 import stl_gym
-from benchmarks.speed.checks import require_close
+from benchmarks.speed.checks import require_same
 from benchmarks.speed.report import Ratio, Seconds, Table, verdict
 from benchmarks.speed.timing import timed
 from stl_gym.logic import formula as f
@@ -69,7 +69,7 @@ def solve_with_stlpy(suite):
     least, controls = min(tried, key=operator.itemgetter(0))
     actions = (controls.reshape(2, -1).T[: world.horizon] / limit).clip(-1, 1)
     robustness = suite.robustness(world.simulate(start, actions), 0)
-    require_close("stlpy's robustness", robustness, -least)
+    require_same("stlpy's robustness", robustness, -least)
     return seconds, robustness
 
 
