@@ -1,13 +1,13 @@
 """Facts that follow from a formula's tree alone."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
 from stl_gym.errors import nearest_hint
 from stl_gym.logic import formula as f
 from stl_gym.logic.expression import Signal
-from stl_gym.logic.node import Node
+from stl_gym.logic.node import Node, walk
 from stl_gym.logic.parser import error_at_name
 
 
@@ -57,6 +57,12 @@ def check_names(formula: f.Formula, signals: Collection[str], regions: Collectio
             case _:
                 continue
         raise error_at_name(formula, name, reason)
+
+
+def signals_read(formula: f.Formula, regions: Mapping[str, f.Formula]) -> list[str]:
+    """The signals in the formula, and in those of its regions that are known."""
+    insides = [regions[part.name] for part in formula.walk() if isinstance(part, f.Region) and part.name in regions]
+    return [part.name for part in walk([formula, *insides]) if isinstance(part, Signal)]
 
 
 class RegionRoles(NamedTuple):

@@ -32,6 +32,11 @@ class NotFiniteError(StlGymError):
     """An atom has no finite value on a trace."""
 
 
+def not_finite(atom: Formula, place: str, signals: Sequence[str], state: Iterable[float]) -> NotFiniteError:
+    values = ", ".join(f"{name} = {value:g}" for name, value in zip(signals, state, strict=True))
+    return NotFiniteError(f"The atom {atom} has no finite value at {place}, where {values}.")
+
+
 @contextmanager
 def own_traces(owner: str) -> Iterator[None]:
     """Explain an undefined atom on traces that the user never gave."""
@@ -176,7 +181,9 @@ class Engine:
         for instruction, trace, row in split(work, job.flat_shape[0], job.nanoseconds):
             if instruction >= 0:
                 atom, first_step = tape.atoms[instruction]
-                raise self._not_finite(atom, first_step + row, flat[trace], trace if traces.ndim > 2 else None)
+                step = first_step + row
+                place = f"step {step} of trace {trace}" if traces.ndim > 2 else f"step {step}"
+                raise not_finite(atom, place, self.signals, flat[trace, step])
         gradient = gradient.reshape(traces.shape) if with_gradient else gradient
         if not job.shape:
             return scores[0], verdicts[0], gradient
@@ -213,11 +220,6 @@ class Engine:
     def index_error(self, least: int, greatest: int) -> StlGymError:
         culprit = least if least < 0 else greatest
         return StlGymError(f"The index {culprit} is out of range: formulas go from 0 to {len(self.formulas) - 1}.")
-
-    def _not_finite(self, atom: Formula, step: int, trace: np.ndarray, number: int | None) -> StlGymError:
-        values = ", ".join(f"{name} = {value:g}" for name, value in zip(self.signals, trace[step], strict=True))
-        place = f"step {step}" if number is None else f"step {step} of trace {number}"
-        return NotFiniteError(f"The atom {atom} has no finite value at {place}, where {values}.")
 
 
 def as_numbers(values: Any, what: str, dtype: type = np.float64) -> np.ndarray:

@@ -30,6 +30,7 @@ FUNCTIONS: dict[str, np.ufunc] = {
     "min": np.minimum,
     "max": np.maximum,
 }
+_CHAINS = {name: kin for kin in (("+", "-"), ("*", "/")) for name in kin}
 _UFUNCS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "neg": np.negative, **FUNCTIONS}
 _UFUNC_NAMES = {ufunc: name for name, ufunc in _UFUNCS.items()}
 
@@ -91,6 +92,34 @@ class Operation(Expression):
     @property
     def children(self) -> tuple[Expression, ...]:
         return self.operands
+
+    @property
+    def earlier(self) -> "Operation | None":
+        """The link before this one in a chain of sums or of products: ``a + b`` in ``a + b - c``."""
+        left = self.operands[0]
+        return left if isinstance(left, Operation) and left.name in _CHAINS.get(self.name, ()) else None
+
+    def chain(self) -> list["Operation"]:
+        """The links up to this one. A chain counts as one level however long, so loop over it: never recurse."""
+        links = [self]
+        while (link := links[-1].earlier) is not None:
+            links.append(link)
+        return links[::-1]
+
+    def _nesting(self) -> int:
+        earlier = self.earlier
+        return super()._nesting() if earlier is None else max(earlier.depth, 1 + self.operands[1].depth)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        first, *rest = self.chain()
+        return _joined, (first._values(), [(link.name, link.operands[1]) for link in rest])
+
+
+def _joined(first: tuple[Any, ...], rest: Sequence[tuple[str, Expression]]) -> Operation:
+    whole = Operation(*first)
+    for name, operand in rest:
+        whole = Operation(name, (whole, operand))
+    return whole
 
 
 def as_expression(value: Expression | float) -> Expression:

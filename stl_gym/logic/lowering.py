@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from stl_gym.errors import StlGymError, nearest_hint
 from stl_gym.logic import formula as f
 from stl_gym.logic.expression import Expression, Number, Operation, Signal
 
@@ -96,12 +97,13 @@ class Graph:
 
     def add_expression(self, expression: Expression) -> int:
         if expression not in self._lowered:
-            self._lowered[expression] = self._add(self._arithmetic(expression))
+            for link in expression.chain() if isinstance(expression, Operation) else [expression]:
+                self._lowered[link] = self.add(self._arithmetic(link))
         return self._lowered[expression]
 
     def spans(self, roots: Iterable[int]) -> dict[int, Span]:
-        """The primitives that the roots need when they are judged at step 0, operands first."""
-        spans = dict.fromkeys(roots, (0, 0))
+        """The primitives that the roots need, operands first. Roots are judged at step 0, unless mapped to a span."""
+        spans = dict(roots) if isinstance(roots, Mapping) else dict.fromkeys(roots, (0, 0))
         needed, pending = set(spans), list(spans)
         while pending:
             fresh = set(self.primitives[pending.pop()].operands) - needed
@@ -126,7 +128,7 @@ class Graph:
                 return [(operand, (start, min(stop, end)))]
         return [(operand, (start, stop)) for operand in primitive.operands]
 
-    def _add(self, primitive: Primitive) -> int:
+    def add(self, primitive: Primitive) -> int:
         number = self._numbers.setdefault((type(primitive), primitive), len(self.primitives))
         if number == len(self.primitives):
             self.primitives.append(primitive)
@@ -137,6 +139,8 @@ class Graph:
         match expression:
             case Number(value):
                 return Constant(value)
+            case Signal(name) if name not in self._columns:  # a formula's own names are checked before
+                raise StlGymError(f"A region needs the signal {name!r}. {nearest_hint(name, self._columns)}")
             case Signal(name):
                 return Input(self._columns[name])
             case Operation("neg", (x,)):
@@ -148,7 +152,7 @@ class Graph:
             case Operation("*", (x, Number(value)) | (Number(value), x)):
                 return Affine(value, 0.0, (add(x),))
             case Operation("tan", (x,)):
-                return Arithmetic("/", tuple(self._add(Arithmetic(name, (add(x),))) for name in ("sin", "cos")))
+                return Arithmetic("/", tuple(self.add(Arithmetic(name, (add(x),))) for name in ("sin", "cos")))
             case Operation(name, operands):
                 return Arithmetic(name, tuple(map(add, operands)))
         raise TypeError(f"Cannot lower a {type(expression).__name__}.")
@@ -169,14 +173,14 @@ class Graph:
             return self._lower(part, sign * flip, missing)
 
         def either(*operands: int) -> int:
-            return self._add(Extreme(MAX * sign, operands))
+            return self.add(Extreme(MAX * sign, operands))
 
         def both(*operands: int) -> int:
-            return self._add(Extreme(MIN * sign, operands))
+            return self.add(Extreme(MIN * sign, operands))
 
         match formula:
             case f.Truth(value):
-                return self._add(Constant(sign * (math.inf if value else -math.inf)))
+                return self.add(Constant(sign * (math.inf if value else -math.inf)))
             case f.Region(name):
                 known = len(self.primitives)
                 inside = lower(self._regions[name])
@@ -219,19 +223,19 @@ class Graph:
                 operand, offset = self.add_expression(left), -scale * bound
             case left, right:
                 sides = self.add_expression(left), self.add_expression(right)
-                operand, offset = self._add(Arithmetic("-", sides)), 0.0
-        number = self._add(Margin(scale, offset, ("=" in comparison.relation) == (sign > 0), (operand,)))
+                operand, offset = self.add(Arithmetic("-", sides)), 0.0
+        number = self.add(Margin(scale, offset, ("=" in comparison.relation) == (sign > 0), (operand,)))
         self.atoms.setdefault(number, comparison)
         return number
 
     def _padded(self, operand: int, missing: float) -> int:
-        return self._add(Pad(missing, (operand,))) if missing else operand
+        return self.add(Pad(missing, (operand,))) if missing else operand
 
     def _window(self, kind: int, body: f.Formula, interval: f.Interval | None, sign: int, missing: float) -> int:
         kind *= sign
         if interval is None:  # missing steps never count against a G, nor in favour of an F
-            return self._add(Window(kind, 0, None, (self._lower(body, sign, -kind * math.inf),)))
-        return self._add(Window(kind, *interval, (self._padded(self._lower(body, sign, missing), missing),)))
+            return self.add(Window(kind, 0, None, (self._lower(body, sign, -kind * math.inf),)))
+        return self.add(Window(kind, *interval, (self._padded(self._lower(body, sign, missing), missing),)))
 
     def _until(
         self,
@@ -246,8 +250,8 @@ class Graph:
         missing = sign * missing if interval else -math.inf
         first, last = interval or (0, self.length - 1)
         goals = tuple(self._lower(part, flip, missing) for part in taken)
-        result = self._padded(goals[0] if len(goals) == 1 else self._add(Extreme(MIN, goals)), missing)
+        result = self._padded(goals[0] if len(goals) == 1 else self.add(Extreme(MIN, goals)), missing)
         if last > 0:
-            result = self._add(Until(first, last, (self._padded(self._lower(kept, flip, missing), missing), result)))
+            result = self.add(Until(first, last, (self._padded(self._lower(kept, flip, missing), missing), result)))
         # Above an until's own operands, a negation has nowhere to go, so it stays as arithmetic.
-        return result if sign > 0 else self._add(Affine(-1.0, 0.0, (result,)))
+        return result if sign > 0 else self.add(Affine(-1.0, 0.0, (result,)))

@@ -18,7 +18,7 @@ _interning = threading.Lock()
 class _Interning(type):
     def __call__(cls, *arguments: Any, **keywords: Any) -> Any:
         made = super().__call__(*arguments, **keywords)
-        depth = 1 + max((child.depth for child in made.children), default=0)
+        depth = made._nesting()
         if depth > MAX_NESTING:
             raise StlGymError(f"The formula is nested more than {MAX_NESTING} levels deep, which is the limit.")
         object.__setattr__(made, "depth", depth)
@@ -39,6 +39,9 @@ class Node(metaclass=_Interning):
     def walk(self) -> Iterator["Node"]:
         """Each distinct node of the tree once, children first."""
         return walk([self])
+
+    def _nesting(self) -> int:
+        return 1 + max((child.depth for child in self.children), default=0)
 
     def _values(self) -> tuple[Any, ...]:
         return tuple([getattr(self, name) for name in self.__match_args__])

@@ -56,9 +56,10 @@ def _spell(node: Node) -> str:
             return quote(name)
         case Operation("neg", (operand,)):
             return "-" + _operand(operand, _SIGN)
-        case Operation(name, (left, right)) if name in _ARITHMETIC_BINDING:
-            binding = _ARITHMETIC_BINDING[name]
-            return f"{_operand(left, binding)} {name} {_operand(right, binding + 1)}"
+        case Operation(name) if name in _ARITHMETIC_BINDING:
+            binding, links = _ARITHMETIC_BINDING[name], node.chain()
+            rest = [f" {link.name} {_operand(link.operands[1], binding + 1)}" for link in links]
+            return _operand(links[0].operands[0], binding) + "".join(rest)
         case Operation(name, operands):
             return f"{name}({', '.join(map(to_text, operands))})"
         case f.Truth(value):

@@ -1,6 +1,6 @@
 """Turn primitives into instructions, choosing for each window the cheapest way to compute it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -44,7 +44,7 @@ class ArithmeticTape(NamedTuple):
     rows: int
 
 
-def compile_formulas(graph: Graph, programs: Sequence[Sequence[int]], smooth: bool) -> Tape:
+def compile_formulas(graph: Graph, programs: Sequence[Collection[int]], smooth: bool) -> Tape:
     """A tape with one program for each list of root primitives."""
     writer = _Writer(graph, smooth)
     headers, roots = [], []
@@ -81,7 +81,7 @@ class _Writer:
         self.sines: dict[tuple[int, int], int] = {}  # by their operand's row and count
         self.rows = self.weight_rows = 0
 
-    def write(self, roots: Sequence[int], given_inputs: int = 0) -> list[int]:
+    def write(self, roots: Collection[int], given_inputs: int = 0) -> list[int]:
         """Append a program, and return the rows of its results."""
         self.rows, self.weight_rows, self.sines = given_inputs, 0, {}
         origins: dict[int, int] = {}  # where step 0 of each primitive would lie

@@ -94,6 +94,11 @@ def test_values_that_are_not_read_may_be_missing():
     assert judge("X p > 0", p=[np.nan, 2, np.nan], q=[np.nan] * 3) == (2, True)
 
 
+def test_an_atom_is_read_at_every_step_from_its_first_use_to_its_last():
+    with pytest.raises(StlGymError, match="no finite value at step 1"):
+        judge("p > 0 & F[2,2] p > 0", p=[1, np.nan, 1])
+
+
 def test_no_state_is_carried_over():
     engine = Engine(["F G[0,1] p > 0"], ["p"])
     first = engine.robustness([[1], [2], [3]])

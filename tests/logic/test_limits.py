@@ -29,6 +29,20 @@ def test_a_conjunction_of_a_thousand_terms():
     assert parse(str(formula)) is formula
 
 
+@pytest.mark.parametrize(("link", "expected"), [(" + p - 1", 5003), (" * p / 2", 2)])
+def test_a_long_sum_or_product_is_one_level(link, expected):
+    formula = parse("p" + link * 5000 + (" + 1" if "+" in link else "") + " > 0")
+    assert formula.depth == 3
+    assert pickle.loads(pickle.dumps(formula)) is parse(str(formula)) is formula
+    assert Engine([canonical(formula)], ["p"]).robustness([[2]], 0) == expected
+
+
+def test_a_sum_is_taken_from_the_left_and_brackets_still_nest():
+    assert Engine(["1e16 + p" + " + p" * 200 + " > 1e16"], ["p"]).robustness([[1]], 0) == 0
+    with pytest.raises(StlGymError, match=f"more than {MAX_NESTING} levels"):
+        parse(nested("p + ({})", MAX_NESTING, "p") + " > 0")
+
+
 def test_equivalences_thirty_deep():
     engine = Engine([nested("p > 0 <-> ({})", 30)], ["p"])
     assert engine.robustness([[[2]], [[-2]]], 0).tolist() == [2, -2]
@@ -45,7 +59,7 @@ def test_nesting_up_to_the_limit(level):
 
 
 @pytest.mark.parametrize("times", [MAX_NESTING - 1, 1500])
-@pytest.mark.parametrize("level", ["!{}", "p > 0 W {}", "{} <-> p > 0", "-{}", "1 + {}"])
+@pytest.mark.parametrize("level", ["!{}", "p > 0 W {}", "{} <-> p > 0", "-{}"])
 def test_nesting_past_the_limit(level, times):
     with pytest.raises(StlGymError, match=f"more than {MAX_NESTING} levels"):
         parse(nested(level, times))
