@@ -1,0 +1,46 @@
+"""The online monitor, with a world's regions."""
+
+from collections.abc import Sequence
+
+from stl_gym.logic.analysis import signals_read
+from stl_gym.logic.formula import Formula, Region
+from stl_gym.logic.monitor import SignalMonitor
+from stl_gym.logic.parser import parse
+from stl_gym.world.suite import WorldLike
+from stl_gym.world.world import World
+
+
+def world_for(formula: Formula, world: WorldLike | None) -> World | None:
+    """The world given, or else the paper's if the formula names a region."""
+    if world is None and not any(isinstance(part, Region) for part in formula.walk()):
+        return None
+    return World.load("paper" if world is None else world)
+
+
+class Monitor(SignalMonitor):
+    """Judges a trace one state at a time.
+
+    `step` returns bounds on the final robustness and a verdict, which never changes once it is not "undecided".
+    `parts` gives the same for each subformula, and `status` holds the latest result.
+
+    Args:
+        signals: the order of the numbers in a state; by default that of the world's states, if there is a world.
+            A state may always be a mapping from names to numbers.
+        world: where the regions come from; the paper's by default.
+        horizon: the trace's last step. Without one, the trace ends when `finish` is called.
+    """
+
+    def __init__(
+        self,
+        formula: str | Formula,
+        signals: Sequence[str] | None = None,
+        *,
+        world: WorldLike | None = None,
+        horizon: int | None = None,
+    ) -> None:
+        formula = parse(formula)
+        self.world = world_for(formula, world)
+        regions, states = (self.world.conditions, self.world.dynamics.states) if self.world else ({}, ())
+        if signals is None and states and set(signals_read(formula, regions)) <= set(states):
+            signals = states
+        super().__init__(formula, signals, regions, horizon)
