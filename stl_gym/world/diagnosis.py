@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stl_gym.logic.analysis import region_roles
+from stl_gym.logic.analysis import region_roles, signals_read
 from stl_gym.logic.engine import Engine
+from stl_gym.logic.explanation import Explanation
 from stl_gym.logic.expression import Signal
-from stl_gym.logic.formula import And, Comparison, Formula
+from stl_gym.logic.formula import And, Comparison, Formula, Region
 from stl_gym.world.suite import Suite
 from stl_gym.world.trajectory import Trajectory
 
@@ -26,12 +27,11 @@ def find_failure(trajectory: Trajectory) -> Failure | None:
     """The conjunct that is violated most, or None if the trajectory is satisfied."""
     if trajectory.satisfied:
         return None
-    formula = trajectory.formula
-    parts = Suite(formula.operands if isinstance(formula, And) else [formula], trajectory.world)
-    robustness, satisfied = parts.judge(trajectory.states)
-    worst = int(np.where(satisfied, np.inf, robustness).argmin())
-    deciding = np.flatnonzero(parts.gradient(trajectory.states, worst)[1].any(axis=1))
-    return Failure(parts[worst], int(deciding[0]) if len(deciding) else None)
+    suite = Suite([trajectory.formula], trajectory.world)
+    reasons = Explanation(suite, trajectory.states).reasons
+    conjunct, last = reasons[isinstance(trajectory.formula, And)], reasons[-1]
+    by_a_state = isinstance(last.subformula, Comparison | Region) and signals_read(last.subformula, suite.regions)
+    return Failure(conjunct.subformula, last.step if by_a_state else None)
 
 
 def find_crossings(trajectory: Trajectory) -> list[Crossing]:

@@ -1,0 +1,115 @@
+"""Judge a recorded trace, and say why."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from stl_gym.errors import StlGymError, nearest_hint
+from stl_gym.logic.analysis import check_names, signals_read
+from stl_gym.logic.engine import Engine, as_numbers
+from stl_gym.logic.explanation import Explanation, Reason, Timeline
+from stl_gym.logic.formula import Comparison, Formula, Region, Truth
+from stl_gym.logic.parser import parse
+from stl_gym.world.monitor import world_for
+from stl_gym.world.suite import WorldLike
+from stl_gym.world.trace import Trace, from_columns
+from stl_gym.world.trace_file import read_trace
+from stl_gym.world.world import World
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, eq=False)
+class Judgement:
+    formula: Formula
+    robustness: float
+    satisfied: bool
+    steps: tuple[int, int]  # the first and the last that the formula reads
+    reasons: list[Reason]  # from the formula down to the subformula that decides it
+    values: dict[str, float]  # the signals of the deciding atom, at its step
+    trace: Trace = field(repr=False)
+    _explanation: Explanation = field(repr=False)
+
+    @property
+    def decided_by_the_end(self) -> bool:
+        """Whether no atom decides, but a window that passes the end of the trace."""
+        return not isinstance(self.reasons[-1].subformula, Comparison | Region | Truth)
+
+    def timelines(self, most: int | None = None) -> list[Timeline]:
+        """The robustness of each subformula over time. Of more than ``most``, the reasons are kept first."""
+        return self._explanation.timelines(most)
+
+    def plot(self) -> "Figure":
+        """The signals and the timelines, with the deciding steps marked."""
+        from stl_gym.envs.rendering.signals import MOST_SUBFORMULAS, plot_signals
+
+        return plot_signals(self.trace, self.timelines(MOST_SUBFORMULAS), self.reasons, self.steps)
+
+    def summary(self) -> dict[str, Any]:
+        last, lines = self.reasons[-1], self.trace.lines
+        return {
+            "formula": str(self.formula),
+            "robustness": self.robustness,
+            "satisfied": self.satisfied,
+            "samples": len(self.trace.states),
+            "steps": list(self.steps),
+            "why": {
+                "subformula": str(last.subformula),
+                "step": last.step,
+                "row": None if lines is None else int(lines[last.step]),
+                "values": self.values,
+                "end_of_trace": self.decided_by_the_end,
+            },
+            "reasons": [{**reason._asdict(), "subformula": str(reason.subformula)} for reason in self.reasons],
+        }
+
+
+def check(
+    formula: str | Formula,
+    trace: Any,
+    world: WorldLike | None = None,
+    *,
+    time: str | None = None,
+    decimal: str | None = None,
+) -> Judgement:
+    """Judge a trace at its first row.
+
+    Args:
+        trace: the path of a CSV file; a mapping or a data frame of columns; or an array of a world's states.
+        world: where the regions come from; the paper's by default.
+        time: the column whose rows must be evenly spaced, or ``""`` for none. By default it is found by its name.
+        decimal: a file's decimal mark, where the numbers leave it in doubt.
+    """
+    formula = parse(formula)
+    world = world_for(formula, world)
+    regions = world.conditions if world else {}
+    wanted = signals_read(formula, regions)
+
+    def check_columns(names: Iterable[str]) -> None:
+        check_names(formula, known := list(names), regions)
+        for name in (name for name in wanted if name not in known):
+            raise StlGymError(f"The formula's regions need a column {name!r}. {nearest_hint(name, known)}")
+
+    if isinstance(trace, str | os.PathLike):
+        recorded = read_trace(trace, wanted, check_columns, time, decimal)
+    else:
+        columns = trace if hasattr(trace, "keys") else _named_states(trace, world or World.load("paper"))
+        recorded = from_columns(columns, wanted, check_columns, time)
+    explanation = Explanation(Engine([formula], wanted, regions), recorded.states, recorded.place)
+    first, last = explanation.reasons[0], explanation.reasons[-1]
+    deciding = signals_read(last.subformula, regions) if isinstance(last.subformula, Comparison | Region) else []
+    values = {name: float(recorded.states[last.step, wanted.index(name)]) for name in deciding}
+    verdict = first.robustness, first.satisfied
+    return Judgement(formula, *verdict, explanation.steps, explanation.reasons, values, recorded, explanation)
+
+
+def _named_states(states: Any, world: World) -> dict[str, Any]:
+    array, names = as_numbers(states, "A trace that is no path and no mapping"), world.dynamics.states
+    if array.shape[1:] != (len(names),):
+        raise StlGymError(
+            f"An array must hold the world's states, with shape (samples, {len(names)}) for {', '.join(names)}, not "
+            f"{array.shape}. Give other signals as a mapping from names to columns."
+        )
+    return dict(zip(names, array.T, strict=True))
