@@ -36,6 +36,11 @@ def test_an_example_agent_drives_well(name, output_of):
     assert scores(output_of(name))[0] > 0.25
 
 
+def test_the_pendulum_is_rewarded_for_swinging_up(output_of):
+    swinging, idle = scores(output_of("pendulum_reward"))
+    assert swinging > 0 > idle
+
+
 def test_stable_baselines3_trains_and_is_scored(output_of):
     assert scores(output_of("stable_baselines3_ppo"))
 
