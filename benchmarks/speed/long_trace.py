@@ -1,16 +1,12 @@
 """One trace of a million samples, against RTAMT's offline discrete-time monitor."""
 
-import warnings
-
 import numpy as np
 
 import stl_gym
 from benchmarks.speed.checks import require_same
 from benchmarks.speed.report import Ratio, Seconds, Table, against
 from benchmarks.speed.timing import race
-
-with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # from its old ANTLR run time
-    import rtamt
+from benchmarks.trust.rtamt_peer import prepared
 
 # Each formula in both syntaxes, and the samples that RTAMT gets for each window. Its time for a sample grows with
 # the window (for until, with its square), so it gets a prefix wherever a million would take over about 8 s.
@@ -56,7 +52,7 @@ def compare(text, peer_text, length, prefix, quick):
     calls["stl-gym"]()
     if prefix:
         part = trace(prefix)
-        calls["RTAMT"] = monitor(peer_text, part)
+        calls["RTAMT"] = prepared(peer_text, {"p": part[:, 0], "q": part[:, 1]})
         require_same(f"{text}, RTAMT", calls["RTAMT"](), engine.robustness(part)[0], tolerance=1e-12)
     return race(calls, quick)
 
@@ -66,13 +62,3 @@ def trace(length):
     samples = np.random.default_rng(0).standard_normal((length, 2))
     samples[-1] = 100
     return samples
-
-
-def monitor(text, samples):
-    specification = rtamt.StlDiscreteTimeOfflineSpecification()
-    for name in "pq":
-        specification.declare_var(name, "float")
-    specification.spec = text
-    specification.parse()
-    dataset = {"time": list(range(len(samples))), "p": samples[:, 0].tolist(), "q": samples[:, 1].tolist()}
-    return lambda: specification.evaluate(dataset)[0][1]

@@ -1,25 +1,15 @@
 """The engine against stlcg++, on the part of the logic that both have."""
 
-from functools import reduce
-
 import pytest
 import torch
 from numpy.testing import assert_allclose
 from random_formulas import BOXES, SIGNALS, RandomFormulas
 
+from benchmarks.trust.stlcgpp_peer import translate
 from stl_gym import Suite
 from stl_gym.logic import formula as f
 from stl_gym.logic.engine import Engine
-from stl_gym.logic.expression import evaluate
 from stl_gym.world.regions import Box
-
-peer = pytest.importorskip("stlcgpp.formula")
-
-FUNCTIONS = {
-    **{name: getattr(torch, name) for name in ("abs", "sqrt", "sin", "cos", "tan")},
-    "min": lambda *pair: torch.minimum(*map(torch.as_tensor, pair)),
-    "max": lambda *pair: torch.maximum(*map(torch.as_tensor, pair)),
-}
 
 
 @pytest.fixture(autouse=True)
@@ -29,34 +19,6 @@ def double_precision():
     torch.set_default_dtype(torch.float64)
     yield
     torch.set_default_dtype(before)
-
-
-def translate(formula, engine):
-    def inner(part):
-        return translate(part, engine)
-
-    match formula:
-        case f.Region(name):
-            return inner(engine.regions[name])
-        case f.Comparison(left, relation, right):
-            gap = left - right if ">" in relation else right - left
-
-            def margin(trace):
-                return evaluate([gap], dict(zip(engine.signals, trace.T, strict=True)), FUNCTIONS)[0]
-
-            return peer.GreaterThan(peer.Predicate("margin", margin), 0.0)
-        case f.Not(operand):
-            return peer.Negation(inner(operand))
-        case f.Junction(operands):
-            return reduce(peer.And if isinstance(formula, f.And) else peer.Or, map(inner, operands))
-        case f.Implies(left, right):
-            return peer.Or(inner(~left), inner(right))
-        case f.Eventually(operand, interval):
-            return peer.Eventually(inner(operand), list(interval))
-        case f.Always(operand, interval):
-            return peer.Always(inner(operand), list(interval))
-        case f.Until(left, right, interval):
-            return peer.Until(inner(left), inner(right), list(interval))
 
 
 def assert_agrees(engine, index, trace, beta):

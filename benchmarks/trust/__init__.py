@@ -1,0 +1,1 @@
+"""Checks that the verdicts can be trusted, and that bad input and crashes do no harm."""

@@ -1,0 +1,57 @@
+"""The CPU time of `stl-gym check` on a long trace, and of a monitor's step: python -m benchmarks.trust.speed"""
+
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+
+import stl_gym
+
+ROWS, STEPS = 10**6, 50_000
+CHECKED = "G (p > 2 -> F[0,1000] q > 2)"
+MONITORED = ["G p > -9", "G[0,1000000] p > -9", "G (p > 1 -> F q > 1)", "G (p > 1 -> F[0,20] q > 1)", CHECKED]
+
+
+def children_seconds():
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
+def command_seconds(path):
+    began = children_seconds()
+    status = subprocess.run([sys.executable, "-m", "stl_gym", "check", CHECKED, path], capture_output=True).returncode
+    assert status in (0, 1)
+    return children_seconds() - began
+
+
+def seconds(call, *arguments):
+    began = time.process_time()
+    call(*arguments)
+    return time.process_time() - began
+
+
+def step_microseconds(formula, states):
+    """The mean over each tenth of the trace."""
+    monitor = stl_gym.Monitor(formula, ["p", "q"])
+    return [1e6 * seconds(list, map(monitor.step, part)) / len(part) for part in np.split(states, 10)]
+
+
+def main():
+    states = np.random.default_rng(0).standard_normal((ROWS, 2))
+    with tempfile.TemporaryDirectory() as scratch:
+        path, table = Path(scratch) / "trace.csv", np.column_stack([np.arange(ROWS) / 100, states])
+        np.savetxt(path, table, "%.2f,%.6f,%.6f", header="time,p,q", comments="")
+        print(f"stl-gym check, {ROWS:,} rows: {median(command_seconds(path) for _ in range(3)):.2f} s")
+    columns = dict(zip("pq", states.T, strict=True))
+    print(f"stl_gym.check, from arrays: {median(seconds(stl_gym.check, CHECKED, columns) for _ in range(3)):.3f} s")
+    for formula in MONITORED:
+        first, *_, last = step_microseconds(formula, states[:STEPS])
+        print(f"Monitor.step, {formula}: {first:.1f} µs in the first tenth of {STEPS:,} steps, {last:.1f} in the last")
+
+
+if __name__ == "__main__":
+    main()
