@@ -34,7 +34,7 @@ class NotFiniteError(StlGymError):
 
 def not_finite(atom: Formula, place: str, signals: Sequence[str], state: Iterable[float]) -> NotFiniteError:
     values = ", ".join(f"{name} = {value:g}" for name, value in zip(signals, state, strict=True))
-    return NotFiniteError(f"The atom {atom} has no finite value at {place}, where {values}.")
+    return NotFiniteError(f"The atom {atom} has no finite value at {place}{values and f', where {values}'}.")
 
 
 @contextmanager

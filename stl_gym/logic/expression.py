@@ -151,7 +151,10 @@ def evaluate(
             case Operation(name, operands):
                 inputs = [values[operand] for operand in operands]
                 if all(type(value) is float for value in inputs):  # torch's functions refuse plain numbers
-                    values[part] = float(_UFUNCS[name](*inputs))
+                    with np.errstate(all="ignore"):
+                        values[part] = float(_UFUNCS[name](*inputs))
+                    if not math.isfinite(values[part]):
+                        raise StlGymError(f"{part} has no finite value.")
                 else:
                     values[part] = (OPERATORS.get(name) or functions[name])(*inputs)
     return [values[expression] for expression in expressions]

@@ -133,7 +133,7 @@ class Progression:
             """A window or an until from this step, given the same from the next."""
             if isinstance(primitive, Window):
                 return _join(sign * primitive.sign, rest, at(primitive.operands[0], step)) if inside else rest
-            left, right = primitive.operands  # type: ignore[misc]
+            left, right = primitive.operands
             held = _join(sign * MIN, rest, at(left, step))
             return _join(sign * MAX, held, at(right, step)) if inside else held
 

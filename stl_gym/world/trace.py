@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,6 +45,7 @@ def require_finite(name: str, values: np.ndarray, place: Callable[[int], str]) -
     return values
 
 
+@np.errstate(over="ignore", invalid="ignore")  # times near the greatest number
 def require_even(name: str, times: np.ndarray, shown: Any, place: Callable[[int], str]) -> None:
     """Intervals count rows, so they mean a duration only if the rows are evenly spaced."""
     spacing = np.diff(require_finite(name, times, place))
@@ -67,7 +69,7 @@ def from_columns(
     """The ``wanted`` columns of a mapping or a data frame, whose names go through ``check`` first."""
     names = [name for name in columns if isinstance(name, str)]
     check(names)
-    clock, place = time_column(names, time), Trace((), np.empty(0)).place
+    clock, place = time_column(names, time), partial(place_of, lines=None)
     arrays = {}
     for name in dict.fromkeys([*wanted, *([clock] if clock else names[: not wanted])]):
         values = np.asarray(columns[name], object if isinstance(columns[name], list) else None)
@@ -79,9 +81,8 @@ def from_columns(
         raise StlGymError(f"A trace needs columns of one length, with a number for each step. The shapes are {shapes}.")
     if clock:
         require_even(clock, arrays[clock], arrays[clock], place)
-    return Trace(
-        tuple(wanted), stacked([require_finite(name, arrays[name], place) for name in wanted], *shapes.popitem()[1])
-    )
+    (samples,) = shapes.popitem()[1]
+    return Trace(tuple(wanted), stacked([require_finite(name, arrays[name], place) for name in wanted], samples))
 
 
 def stacked(columns: Sequence[np.ndarray], samples: int) -> np.ndarray:

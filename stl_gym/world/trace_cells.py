@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 import numpy as np
 
 from stl_gym.errors import StlGymError
-from stl_gym.world.trace import NO_TIME_HINT
+from stl_gym.world.trace import NO_TIME_HINT, require_finite
 
 Place = Callable[[int], str]
 
@@ -62,6 +62,7 @@ def is_clock_time(cell: str) -> bool:
     return bool(re.match(r"\s*(\d+:\d\d|\d{4}-\d\d-\d\d)", cell))
 
 
+@np.errstate(over="ignore")
 def seconds(name: str, cells: Sequence[str], place: Place) -> np.ndarray:
     """ISO 8601 dates and times, or durations such as 1:05:00.2, as seconds after the first."""
     values = np.empty(len(cells))
@@ -71,11 +72,11 @@ def seconds(name: str, cells: Sequence[str], place: Place) -> np.ndarray:
                 moment = datetime.fromisoformat(cell)
                 values[step] = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
             else:
-                parts = reversed(cell.replace(",", ".").split(":"))
+                parts = reversed(cell.replace(",", ".").split(":", 2))
                 values[step] = sum(float(part) * 60**power for power, part in enumerate(parts))
         except ValueError:
             raise StlGymError(
                 f"The time column {name!r} has {cell[:40]!r} at {place(step)}, which is not an ISO 8601 time. "
                 f"{NO_TIME_HINT}"
             ) from None
-    return values - values[0]
+    return require_finite(name, values, place) - values[0]

@@ -3,17 +3,17 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from itertools import islice
 from operator import itemgetter
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from stl_gym.errors import StlGymError, require_known
-from stl_gym.files import PathLike, read_text
+from stl_gym.files import PathLike, exists, read_text
 from stl_gym.limits import require_memory
 from stl_gym.world import trace_cells
 from stl_gym.world.trace import NO_TIME_HINT, Trace, place_of, require_even, require_finite, stacked, time_column
@@ -30,6 +30,12 @@ class _Header(NamedTuple):
     names: list[str]
 
 
+class _Columns(NamedTuple):
+    values: Mapping[str, np.ndarray]
+    shown: Mapping[str, Any]  # as messages quote them
+    lines: np.ndarray
+
+
 def read_trace(
     path: PathLike,
     wanted: Sequence[str],
@@ -40,7 +46,7 @@ def read_trace(
     """The ``wanted`` columns of a file, whose names go through ``check`` first. Other columns may hold anything."""
     if decimal is not None:
         require_known("decimal mark", decimal, ".,")
-    if Path(path).is_file():
+    if exists(path):
         require_memory(f"Reading {path}", _MEMORY_FOR_A_BYTE * Path(path).stat().st_size)
     text = read_text(path)
     try:
@@ -85,23 +91,40 @@ def _read(text: str, header: _Header, wanted: Sequence[str], clock: str | None, 
         if header.names.count(name) > 1:
             raise StlGymError(f"Row {header.line} names {header.names.count(name)} columns {name!r}. Rename them.")
     body = text[sum(map(len, islice(_lines(text), header.line))) :]
-    cells, lines = _cells(body, header, names, has_time=clock is not None)
-    columns, place = dict(zip(names, cells, strict=False)), partial(place_of, lines=lines)
-    dated = clock is not None and trace_cells.is_clock_time(columns[clock][0])
-    numeric = {name: column for name, column in columns.items() if not (dated and name == clock)}
-    mark = decimal or trace_cells.decimal_mark(numeric, body, header.delimiter, place)
-    values = {}
+    plain = None if decimal == "," else _plain(body, header, names)
+    values, shown, lines = plain or _spelled(body, header, names, clock, decimal)
+    place = partial(place_of, lines=lines)
     if clock is not None:
-        values[clock] = (
-            trace_cells.seconds(clock, columns[clock], place)
-            if dated
-            else trace_cells.numbers(clock, columns[clock], mark, place, f"Dates must be in ISO 8601. {NO_TIME_HINT}")
-        )
-        require_even(clock, values[clock], columns[clock], place)
-    for name in wanted:
-        if name != clock:
-            values[name] = require_finite(name, trace_cells.numbers(name, columns[name], mark, place), place)
-    return Trace(tuple(wanted), stacked([values[name] for name in wanted], len(lines)), lines)
+        require_even(clock, values[clock], shown[clock], place)
+    columns = [require_finite(name, values[name], place) for name in wanted]
+    return Trace(tuple(wanted), stacked(columns, len(lines)), lines)
+
+
+def _plain(body: str, header: _Header, names: Sequence[str]) -> _Columns | None:
+    """NumPy reads the usual file three times as fast: commas, and no quotes, blank lines or other spellings."""
+    rows = body.rstrip("\n").split("\n")
+    if header.delimiter != "," or '"' in body or not names or not all(rows):
+        return None
+    kinds = [(f"f{position}", float if name in names else "U1") for position, name in enumerate(header.names)]
+    try:
+        table = np.loadtxt(rows, kinds, comments=None, delimiter=",", ndmin=1)
+    except ValueError:
+        return None
+    values = {name: table[f"f{header.names.index(name)}"] for name in names}
+    return _Columns(values, values, header.line + 1 + np.arange(len(rows))) if len(table) == len(rows) else None
+
+
+def _spelled(body: str, header: _Header, names: Sequence[str], clock: str | None, decimal: str | None) -> _Columns:
+    cells, lines = _cells(body, header, names, has_time=clock is not None)
+    columns, place, values = dict(zip(names, cells, strict=False)), partial(place_of, lines=lines), {}
+    if clock is not None and trace_cells.is_clock_time(columns[clock][0]):
+        values[clock] = trace_cells.seconds(clock, columns[clock], place)
+    numeric = {name: column for name, column in columns.items() if name not in values}
+    mark = decimal or trace_cells.decimal_mark(numeric, body, header.delimiter, place)
+    for name, column in numeric.items():
+        advice = f"Dates must be in ISO 8601. {NO_TIME_HINT}" if name == clock else ""
+        values[name] = trace_cells.numbers(name, column, mark, place, advice)
+    return _Columns(values, columns, lines)
 
 
 def _cells(body: str, header: _Header, names: Sequence[str], has_time: bool) -> tuple[list[list[str]], np.ndarray]:

@@ -31,6 +31,7 @@ def read(tmp_path):
         PLAIN.replace(",", ";"),
         PLAIN.replace("\n", ",\n"),
         PLAIN + ",,\n,,\n",
+        "note,p,q\n# a remark,1.5,-2\n,2.25,1200.5\né,0.3,4\n",
         GERMAN,
         GERMAN.replace(";", "\t"),
         GERMAN.replace("1200", "1.200"),
@@ -54,9 +55,10 @@ def test_one_column(read):
     assert read("speed (m/s)\n3\n", "`speed (m/s)` > 0") == [[3]]
 
 
-def test_a_number_is_read_to_its_last_bit(read):
+@pytest.mark.parametrize("delimiter", ",;")
+def test_a_number_is_read_to_its_last_bit(delimiter, read):
     values = np.random.default_rng(0).standard_normal((200, 2)).tolist()
-    assert read("p,q\n" + "".join(f"{p!r},{q!r}\n" for p, q in values)) == values
+    assert read("".join(f"{p}{delimiter}{q}\n" for p, q in [("p", "q"), *values])) == values
 
 
 @pytest.mark.parametrize(
@@ -77,12 +79,15 @@ def test_a_number_is_read_to_its_last_bit(read):
         ("p;q\n1.234;0,5\n", "decimals or thousands"),
         ("p;q\n1,234;0.5\n", "decimals or thousands"),
         ("p;q\n1.200,5;1\n2.5;1\n", "'2.5', which is not a number"),
-        ("t,p\n0,1\n1,1\n3,1\n4,1\n", r"has a gap at step 2 \(row 4 of the file\): 3 follows 1"),
+        ("t,p\n0,1\n1,1\n3,1\n4,1\n", r"has a gap at step 2 \(row 4 of the file\): 3.0 follows 1.0"),
         ("t,p\n0,1\n1,1\n,\n3,1\n", "has a gap at step 2"),
         ("time_ms,p\n0,1\n2,1\n1,1\n3,1\n", r"out of order at step 2 \(row 4"),
         ("step,p\n0,1\n0,1\n", "out of order at step 1"),
         ("t,p\n0,1\n4,1\n8,1\n9,1\n13,1\n", "is uneven at step 3"),
         ("time,p\n2024-03-01,1\n2024-03-02,1\n2024-03-04,1\n", "has a gap"),
+        ("time,p\n1e308,1\n-1e308,1\n", "out of order"),
+        ("time,p\n1" + ":00" * 300 + ",1\n", "ISO 8601"),
+        ("time,p\n1:00:inf,1\n", "'time' has inf"),
         ("time,p\n01/02/2024,1\n", "ISO 8601"),
         ("Title\nP,q\n1,2\n", "Unknown signal 'p'. Did you mean 'P'"),
         ("1,2\n3,4\n", "no header"),

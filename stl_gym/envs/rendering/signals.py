@@ -20,7 +20,7 @@ _MOST_SIGNALS = 6
 _MOST_POINTS = 4000
 _MOST_MARKERS = 120
 _LONGEST_TITLE = 110  # characters
-_DECIDING = {"marker": "o", "ms": 9, "mfc": "none", "mec": style.INK, "mew": 1.5, "ls": "none"}
+_DECIDING = {"marker": "o", "ms": 7.5, "mfc": style.PAPER, "mec": style.INK, "mew": 1.5, "ls": "none"}
 _UNJUDGED = {"color": style.BORDER, "alpha": 0.3, "linewidth": 0}
 
 
@@ -40,7 +40,7 @@ def plot_signals(
     unjudged = [span for span in ((-0.5, judged[0] - 0.5), (judged[1] + 0.5, end + 0.5)) if span[0] < span[1]]
     for ax in axes:
         for span in unjudged:
-            ax.axvspan(*span, **_UNJUDGED)  # type: ignore[arg-type]
+            ax.axvspan(*span, **_UNJUDGED)
     axes[-1].set(xlabel="step", xlim=(-0.5 - end / 80, end + 0.5 + end / 80))
     axes[-1].xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
     verdict = "Satisfied" if reasons[0].satisfied else "Not satisfied"
