@@ -25,12 +25,21 @@ def read_text(path: PathLike) -> str:
 
 
 @contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Make a file's folder, and report a failure to write the file, such as a full disk."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        raise JobError(f"Cannot write {path}: {error.strerror or error}.") from None
+
+
+@contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Give a temporary path to write to, which takes the place of ``path`` once it is whole."""
     target = Path(path)
     partial = target.with_name(f".partial-{target.name}")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
+    with writing(target):
         try:
             yield partial
             with partial.open("rb+") as written:
@@ -38,8 +47,6 @@ def replacing(path: PathLike) -> Iterator[Path]:
             partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise JobError(f"Cannot write {target}: {error.strerror or error}.") from None
 
 
 def write_file(path: PathLike, content: str | bytes) -> None:

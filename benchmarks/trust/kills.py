@@ -78,7 +78,8 @@ def main():
         killed(root / "unbroken", None)
         duration = (root / "unbroken" / "evaluation.json").stat().st_mtime - began
         for number in range(arguments.kills):
-            folder, moment = root / f"run{number}", moments.uniform(0, duration)
+            # One moment from each equal stretch of the run, so that no stage is missed by chance.
+            folder, moment = root / f"run{number}", (number + moments.random()) / arguments.kills * duration
             if not killed(folder, moment):
                 raise RuntimeError("The run ended before its kill.")
             stage = read_all(folder)

@@ -12,7 +12,7 @@ import numpy as np
 
 import stl_gym
 
-ROWS, STEPS = 10**6, 50_000
+ROWS, STEPS = 10**6, 30_000
 CHECKED = "G (p > 2 -> F[0,1000] q > 2)"
 MONITORED = ["G p > -9", "G[0,1000000] p > -9", "G (p > 1 -> F q > 1)", "G (p > 1 -> F[0,20] q > 1)", CHECKED]
 

@@ -3,7 +3,6 @@
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -57,11 +56,20 @@ def test_after_a_kill(unbroken, tmp_path):
     assert_resumes(tmp_path, unbroken)
 
 
-def test_after_a_full_disk(unbroken, tmp_path):
+@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
+@pytest.mark.parametrize("first_to_fail", ["checkpoint", "events"])
+def test_after_a_full_disk(first_to_fail, unbroken, tmp_path):
+    written = []
+
     def fill(stage, done, total):
         if (stage, done) == ("Training", 14):
-            (tmp_path / ".partial-checkpoint.safetensors").symlink_to(Path("/dev/full"))
+            [events] = (tmp_path / "tensorboard").iterdir()
+            written.append(events if first_to_fail == "events" else tmp_path / ".partial-checkpoint.safetensors")
+            written[0].unlink(missing_ok=True)
+            written[0].symlink_to("/dev/full")
 
     with pytest.raises(JobError, match=r"No space left on device.*checkpoint is kept"):
         stl_gym.train(SPECS, out=tmp_path, progress=fill, **SETTINGS)
+    if first_to_fail == "events":
+        written[0].unlink()
     assert_resumes(tmp_path, unbroken)
