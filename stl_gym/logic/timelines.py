@@ -28,23 +28,15 @@ class Timelines:
         self.spans, self.origins = spans, dict(zip(spans, tape.roots[0].tolist(), strict=True))
         self.values, self._atoms = np.empty(tape.most_rows), tape.atoms
         # With no roots the kernel reports nothing, and simply leaves its rows behind.
-        self._program: Any = tape.code, tape.operands, tape.programs, np.empty((1, 0), np.int64)
+        self._program = tape.code, tape.operands, tape.programs, np.empty((1, 0), np.int64)
         first, nothing = np.zeros(1, np.int64), np.empty(0)
-        self._job: Any = (
-            first,
-            first,
-            0,
-            1,
-            math.inf,
-            nothing,
-            np.empty(0, np.bool_),
-            nothing,
-            np.empty((0, 0, 0)),
-        )
+        results = nothing, np.empty(0, np.bool_), nothing, np.empty((0, 0, 0))
+        self._job = first, first, 0, 1, math.inf, *results, self.values
 
     def run(self, traces: np.ndarray) -> tuple[Formula, int] | None:
         """Take doubles of shape ``(1, samples, signals)``. Returns an atom with no finite value, and its step."""
-        instruction, _, row = robustness_kernels.score(*self._program, traces, *self._job, self.values)  # type: ignore[call-arg]
+        arguments: Any = *self._program, traces, *self._job
+        instruction, _, row = robustness_kernels.score(*arguments)
         if instruction < 0:
             return None
         atom, first_step = self._atoms[instruction]
