@@ -14,16 +14,19 @@ if TYPE_CHECKING:
     from stl_gym.embeddings.stl2vec import embed
     from stl_gym.envs.rendering.animation import save_gif
     from stl_gym.envs.rendering.figures import plot
+    from stl_gym.envs.wrappers import StlReward
     from stl_gym.logic.engine import Engine
     from stl_gym.logic.formula import Formula
     from stl_gym.logic.parser import parse
     from stl_gym.planning.planner import plan
     from stl_gym.planning.tasks import generate_tasks
+    from stl_gym.workflows.checking import check
     from stl_gym.workflows.comparison import compare
     from stl_gym.workflows.running import run
     from stl_gym.workflows.study.reproduction import reproduce
     from stl_gym.workflows.training import train
     from stl_gym.world.dynamics import Dynamics
+    from stl_gym.world.monitor import Monitor
     from stl_gym.world.regions import Box, Disc, Polygon
     from stl_gym.world.suite import Suite
     from stl_gym.world.trajectory import Trajectory
@@ -37,12 +40,15 @@ __all__ = [
     "Engine",
     "Formula",
     "JobError",
+    "Monitor",
     "Polygon",
     "StlGymError",
+    "StlReward",
     "Suite",
     "Trajectory",
     "World",
     "agents",
+    "check",
     "compare",
     "embed",
     "embeddings",
@@ -71,6 +77,9 @@ __getattr__ = lazy_exports(
         "World": "world.world",
         "Suite": "world.suite",
         "Trajectory": "world.trajectory",
+        "Monitor": "world.monitor",
+        "StlReward": "envs.wrappers",
+        "check": "workflows.checking",
         "plan": "planning.planner",
         "generate_tasks": "planning.tasks",
         "embed": "embeddings.stl2vec",

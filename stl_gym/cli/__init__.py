@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import typer
 
-from stl_gym.cli import embedding, learning, study, tasks, trajectories
+from stl_gym.cli import checking, embedding, learning, study, tasks, trajectories
 from stl_gym.errors import JobError, StlGymError
 
 app = typer.Typer(
@@ -24,6 +24,7 @@ for _command in (
     trajectories.run,
     trajectories.plan,
     tasks.tasks,
+    checking.check,
     embedding.embed,
     embedding.similar,
     study.reproduce,

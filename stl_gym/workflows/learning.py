@@ -63,9 +63,9 @@ class Learning:
                 stack.enter_context(threadpool_limits(1))
                 torch.set_num_threads(1)
             if self.folder and find_spec("tensorboard"):
-                from torch.utils.tensorboard import SummaryWriter
+                from stl_gym.workflows.board import Board
 
-                self._board = stack.enter_context(SummaryWriter(str(self.folder.path / "tensorboard")))
+                self._board = Board(self.folder.path / "tensorboard")
             yield
 
     def _validate(self) -> None:
@@ -78,9 +78,8 @@ class Learning:
         seconds, worst = (sum(self.seconds.values()), float(result.robustness.mean(axis=1).min()))
         values = trainer.done, trainer.steps, seconds, result.mean_robustness, result.share_satisfied, worst
         self.log.append(dict(zip(LOG_COLUMNS, values, strict=True)))
-        for name in LOG_COLUMNS[3:] if self._board else ():
-            self._board.add_scalar(f"by_steps/{name}", self.log[-1][name], trainer.steps)
-            self._board.add_scalar(f"by_seconds/{name}", self.log[-1][name], round(seconds))
+        for axis, step in (("by_steps", trainer.steps), ("by_seconds", round(seconds))) if self._board else ():
+            self._board.add((f"{axis}/{name}", self.log[-1][name], step) for name in LOG_COLUMNS[3:])
 
     def _require_finite(self, arrays: dict[str, np.ndarray]) -> None:
         if not all(np.isfinite(array).all() for array in arrays.values()):

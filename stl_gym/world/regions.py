@@ -83,7 +83,9 @@ class Polygon:
         corners = tuple((x, y) for x, y in self.corners)
         closed = len(corners) > 1 and corners[0] == corners[-1]
         object.__setattr__(self, "corners", corners[:-1] if closed else corners)
-        if len(set(self.corners)) < max(len(self.corners), 3):
+        sides = map(math.dist, self.corners, self.corners[1:] + self.corners[:1])
+        # A side too short to square has no direction.
+        if len(set(self.corners)) < max(len(self.corners), 3) or min(sides) < 1e-100:
             raise StlGymError(f"A polygon needs three or more different corners; not {self.numbers}.")
         normals, offsets = self._sides()
         depths = self.outline() @ normals.T - offsets

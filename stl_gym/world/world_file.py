@@ -24,7 +24,7 @@ def load_world(source: PathLike) -> World:
     text = read_text(source)
     try:
         return world_from_data(tomllib.loads(text), Path(source).stem)
-    except (tomllib.TOMLDecodeError, StlGymError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:  # ours, TOML's, and Python's for a number of 4,300 digits
         raise StlGymError(f"{source}: {error}") from None
 
 
