@@ -1,8 +1,10 @@
-"""Every interface on a small input and on one ten times as large. Ten times the work may cost ten times the time.
+"""Every interface on a small input and on one ten times as large. Ten times the work may cost ten times the time
+and the memory.
 
 Each job takes a size, does its set-up and warm-up, and returns a function that measures its seconds.
 """
 
+import tracemalloc
 from functools import cache, partial
 from itertools import count
 from pathlib import Path
@@ -22,6 +24,7 @@ from benchmarks.speed.workloads import paper_suite, random_actions, random_formu
 from stl_gym.agents.sb3 import StlVecEnv
 
 MOST_GROWTH = 15  # "about ten times", with room for noise and for falling out of a cache
+RESPONSE = "G (p > 1 -> F[0,20] q > 1)"
 _seeds = count(1)
 
 
@@ -129,6 +132,37 @@ def evaluate_command(starts):
     return lambda: launch([*STL_GYM, "evaluate", "stl2vec", "--starts", str(starts), "--json"]).seconds
 
 
+def program_episode(horizon):
+    return warm(
+        vector_stepper(gym.make_vec("STL2D-v0", 256, specs=yard_suite(horizon), encoding="program"), horizon + 1)
+    )
+
+
+def generalist_evaluation(starts):
+    suite = stl_gym.Suite.load("tasks-train").subset(range(0, 1000, 5))
+    return warm(partial(stl_gym.evaluate, stl_gym.agents.load("generalist"), suite, starts=starts))
+
+
+def checked_file(folder, rows):
+    path, values = folder / f"{rows}.csv", np.random.default_rng(0).normal(size=(rows, 2))
+    np.savetxt(path, values, "%.4f", ",", header="p,q", comments="")
+    return warm(partial(stl_gym.check, RESPONSE, path))
+
+
+def monitored(steps):
+    monitor, states = stl_gym.Monitor(RESPONSE, ["p", "q"]), np.random.default_rng(0).normal(size=(steps, 2))
+    return warm(lambda: [monitor.reset(), *map(monitor.step, states)])
+
+
+def peak_bytes(measure):
+    """The most that Python and NumPy hold at once, beyond what they held before. torch's own memory is not seen."""
+    tracemalloc.start()
+    measure()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
 def jobs(folder):
     """What is timed, what grows, its small size, its small size in a quick run (0 leaves it out), and the job."""
     for form in ("NumPy", "torch"):
@@ -155,6 +189,17 @@ def jobs(folder):
     yield "`save_gif`: yard", "steps", 20, 3, partial(gif, folder)
     yield "`plot`, saved as PNG", "trajectories", 30, 3, partial(figure, folder)
     yield "`evaluate`: paper369", "starts", 10, 1, evaluation
+    yield "`evaluate`: the generalist on 200 tasks", "starts", 2, 0, generalist_evaluation
+    yield "Vector environment, an episode: yard, program encoding", "steps", 20, 10, program_episode
+    yield (
+        "`generate_tasks`",
+        "tasks",
+        16,
+        0,
+        lambda size: partial(seconds_a_call, partial(stl_gym.generate_tasks, size)),
+    )
+    yield "`check`, from a file", "rows", 50_000, 100, partial(checked_file, folder)
+    yield "`Monitor`", "steps", 1000, 10, monitored
     yield "`stl-gym evaluate`, in a new process", "starts", 10, 0, evaluate_command
 
 
@@ -167,11 +212,13 @@ def run(quick):
                 measures = {"small": job(size), "large": job(10 * size)}
                 settle()
                 small, large = take_turns(measures, quick, rounds=3).values()
-                growth = [Ratio(large / small), verdict(f"{MOST_GROWTH}× at most", large / small <= MOST_GROWTH)]
+                less, more = map(peak_bytes, measures.values())
+                growth = [Ratio(large / small), f"{more / 1e6:,.1f} MB", Ratio(more / less)]
+                growth.append(verdict(f"{MOST_GROWTH}× at most", max(large / small, more / less) <= MOST_GROWTH))
                 rows.append([work, f"{size:,} and {10 * size:,} {unit}", Seconds(small), Seconds(large), *growth])
     yield Table(
         "Ten times the work",
-        ["Work", "Sizes", "Small", "Large", "Growth", "Target"],
+        ["Work", "Sizes", "Small", "Large", "Growth", "Memory, large", "Growth", "Target"],
         rows,
         "The yard is another world: a double integrator among discs and polygons, with 20 formulas whose windows "
         "follow the horizon. `plan` and `embed` have their default settings, which search more for a small suite.",

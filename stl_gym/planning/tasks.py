@@ -100,6 +100,8 @@ def _with_spares(lacking: int) -> int:
 
 def _probes(world: World) -> np.ndarray:
     """Random drives from the middle of the start area. They are not optimised, so every machine gets the same."""
+    paper = World.load("paper")
+    world = paper if world.has_map_of(paper) else world  # the published suites serve the world `hard` too
     generator, shape = stream(0, "tasks", len(SPLITS)), (_PROBES, world.horizon, len(world.controls))
     actions = generator.uniform(-0.3, 0.3, (_PROBES, 1, shape[2])) + generator.uniform(-0.7, 0.7, shape)
     return world.simulate(_proving_starts(world)[0], actions)

@@ -49,8 +49,9 @@ def test_it_refuses_other_vectors_and_other_maps(generalist, yard_file):
         stl_gym.run("F goal", "generalist", yard_file)
 
 
-def test_training_never_draws_a_formula_that_scores_like_a_test_one():
-    drawn = signatures(draw_formulas(stl_gym.World.load("paper"), np.random.default_rng(0), 1000))
+@pytest.mark.parametrize("world", ["paper", "hard"])
+def test_training_never_draws_a_formula_that_scores_like_a_test_one(world):
+    drawn = signatures(Suite.load(draw_formulas(stl_gym.World.load(world), np.random.default_rng(0), 500), "paper"))
     assert not set(drawn) & set(signatures(Suite.load("tasks-unseen")))
 
 
