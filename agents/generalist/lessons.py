@@ -7,6 +7,7 @@ import numpy as np
 from stl_gym.agents.generalist.policy import GeneralistPolicy
 from stl_gym.embeddings import program_layout as layout
 from stl_gym.embeddings.program import Tracker, program_vectors
+from stl_gym.logic.formula import Formula
 from stl_gym.planning.gradient import GradientSolver
 from stl_gym.planning.problems import Problems
 from stl_gym.planning.refinement import refine
@@ -43,10 +44,10 @@ def blank_observations(world: World, nodes: np.ndarray) -> np.ndarray:
 
 def draw_formulas(world: World, generator: np.random.Generator, count: int) -> Suite:
     """About ``count`` formulas from the training side of the generator. Some have a fourth part."""
-    shapes, kinds, formulas = Shapes(world, generator), GOALS + RULES, []
+    shapes, kinds, formulas = Shapes(world, generator), GOALS + RULES, list[Formula]()
     while not formulas:
         drawn = Suite([shapes.task(kinds[i % len(kinds)], 3 + (i % 5 == 0)) for i in range(5 * count // 4 + 8)], world)
-        formulas = [drawn[i] for i in np.flatnonzero(is_training(signatures(drawn)))]
+        formulas = [drawn[i] for i in np.flatnonzero(is_training(signatures(drawn))).tolist()]
     return Suite(formulas, world)
 
 

@@ -128,7 +128,7 @@ class GeneralistTrainer:
         self.optimizer.step()
         with torch.no_grad():
             for parameter in self.policy.parameters():
-                parameter *= 1 - rate * settings.weight_decay
+                parameter.mul_(1 - rate * settings.weight_decay)
 
     def _sample_steps(
         self, batch: Lessons, states: np.ndarray, observed: np.ndarray

@@ -26,7 +26,7 @@ def climb(objective: Objective, actions: np.ndarray, iterations: int) -> np.ndar
 
     angles = np.arcsin(0.995 * actions).reshape(len(actions), -1)  # at a bound, the sine would have no slope
     values, slopes = measure(angles)
-    history: deque[tuple[np.ndarray, np.ndarray, np.ndarray]] = deque(maxlen=_PAIRS)
+    history: deque[tuple[np.ndarray, ...]] = deque(maxlen=_PAIRS)
     scale, share = 0.1 / (np.sqrt(_dot(slopes, slopes)) + 1e-12), np.ones((len(angles), 1))
     for _ in range(iterations):
         step = _direction(slopes, scale, history)

@@ -25,14 +25,15 @@ _SEARCH = {
     "retries": 2,
     "hops": 0,
 }  # 336 guesses before a formula counts as infeasible
-_MOST_BARREN_ROUNDS = 5
+_MOST_BARREN_ROUNDS = 4  # in a row, each twice as large, before the kinds that lack tasks give up their share
 
 
 def generate_tasks(
     count: int = 1000, world: WorldLike = "paper", *, split: str = "train", seed: int = 0, progress: Progress = silent
 ) -> Suite:
-    """Feasible formulas, the same number of each kind. A formula's family is the kind that it is sure to hold.
+    """Feasible formulas, the same number of each kind if the world allows.
 
+    A formula's family is the kind that it is sure to hold.
     ``"unseen"`` and ``"deeper"`` hold nothing that scores like a formula of ``"train"``, whatever the seeds.
     """
     require_whole("The count", count, most=MAX_SUITE_SIZE)
@@ -41,17 +42,23 @@ def generate_tasks(
     generator, starts = stream(seed, "tasks", list(SPLITS).index(split)), _proving_starts(world)
     shapes, seen, barren = Shapes(world, generator), set[int](), 0
     found: dict[str, list[Formula]] = {kind: [] for kind in kinds}
-    quotas = {kind: len(range(number, count, len(kinds))) for number, kind in enumerate(kinds)}
+    quotas, exhausted = _shares(count, kinds), list[str]()
     while (done := sum(map(len, found.values()))) < count:
         progress("Generating tasks", done, count)
         if barren == _MOST_BARREN_ROUNDS:
-            lacking = ", ".join(kind for kind in kinds if len(found[kind]) < quotas[kind])
-            raise JobError(f"The world {world.name} has too few different feasible tasks of these kinds: {lacking}.")
+            exhausted += [kind for kind in kinds if len(found[kind]) < quotas[kind]]
+            others = [kind for kind in kinds if kind not in exhausted]
+            if not others:
+                raise JobError(f"Only {done} different feasible tasks were found in the world {world.name}.")
+            more, barren = _shares(count - done, others), 0
+            quotas = {kind: len(found[kind]) + more.get(kind, 0) for kind in kinds}
         tries = (1 if split == "train" else _ONE_UNSEEN_IN) * 2**barren
         wanted = [kind for kind in kinds for _ in range(tries * _with_spares(quotas[kind] - len(found[kind])))]
         drawn = Suite([shapes.task(kind) for kind in wanted], world, wanted)
         marks, fresh = signatures(drawn), []
-        for index in np.flatnonzero((is_training(marks) == (split == "train")) & needs_motion(drawn, starts[0])):
+        for index in np.flatnonzero(
+            (is_training(marks) == (split == "train")) & needs_motion(drawn, starts[0])
+        ).tolist():
             if marks[index] not in seen:
                 seen.add(marks[index])
                 fresh.append(index)
@@ -92,6 +99,10 @@ def anywhere(world: World, generator: np.random.Generator, count: int) -> np.nda
     for angle in world.dynamics.angles:
         starts[:, world.dynamics.states.index(angle)] = generator.uniform(-np.pi, np.pi, count)
     return starts
+
+
+def _shares(count: int, kinds: Sequence[str]) -> dict[str, int]:
+    return {kind: len(range(number, count, len(kinds))) for number, kind in enumerate(kinds)}
 
 
 def _with_spares(lacking: int) -> int:

@@ -31,7 +31,7 @@ def default_specs(algo: str, world: WorldLike | None) -> SuiteLike:
     if algo != "generalist":
         return "paper369"
     world = World.load("paper" if world is None else world)
-    return "tasks-train" if world.has_map_of(World.load("paper")) else generate_tasks(200, world)
+    return "tasks-train" if world.has_map_of(World.load("paper")) else generate_tasks(80, world)
 
 
 def check_trainable(recipe: "Recipe", vector_size: int, policy: Any) -> None:

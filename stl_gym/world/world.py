@@ -5,7 +5,6 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -87,7 +86,7 @@ class World:
 
     def has_map_of(self, other: "World") -> bool:
         """Whether the two differ at most in their starts and their noise."""
-        return replace(self, start=other.start, noise=other.noise) == other
+        return self.dynamics == other.dynamics and replace(self, start=other.start, noise=other.noise) == other
 
     @cached_property
     def position(self) -> list[int]:
@@ -247,7 +246,7 @@ def _flat(array: np.ndarray) -> np.ndarray:
 def _deviations(given: Mapping[str, Any], names: Sequence[str]) -> dict[str, float]:
     for name, value in given.items():
         require_known("state", name, names)
-        if not isinstance(value, Real) or isinstance(value, bool) or not 0 <= float(min(value, 1e100)) < 1e100:
+        if not isinstance(value, int | float) or isinstance(value, bool) or not 0 <= value < 1e100:
             raise StlGymError(f"The noise in {name} must be a number, 0 or more, not {value!r}.")
     return {name: float(given[name]) for name in names if given.get(name)}
 

@@ -37,7 +37,7 @@ def test_a_world_with_no_feasible_tasks_is_refused():
     controls = {"vx": (-1, 1), "vy": (-1, 1)}
     with pytest.raises(StlGymError, match="has none"):
         stl_gym.generate_tasks(1, stl_gym.World("single_integrator", 2, controls))
-    with pytest.raises(JobError, match="too few different feasible tasks"):
+    with pytest.raises(JobError, match="Only 0 different feasible tasks"):
         stl_gym.generate_tasks(
             1, stl_gym.World("single_integrator", 2, controls, regions={"far": stl_gym.Disc(50, 0, 1)})
         )
