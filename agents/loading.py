@@ -17,7 +17,7 @@ SHIPPED = Path(__file__).parent / "shipped"
 
 
 def load(source: PathLike, policy: Any = None, seed: int = 0) -> Any:
-    """A shipped agent, a reference agent (``random``, ``replay``, ``planner``) or a run folder's agent.
+    """A shipped agent, a reference agent (such as ``random`` or ``planner``) or a run folder's agent.
 
     ``policy`` is a fresh instance of the user's own module, for a run that trained one. ``seed`` is for the
     reference agents. A name wins over a folder of that name; write ``./name`` for the folder.

@@ -8,6 +8,7 @@ import numpy as np
 from stl_gym.errors import StlGymError
 from stl_gym.logic.formula import Formula
 from stl_gym.planning.planner import plan_suite
+from stl_gym.planning.refinement import replan
 from stl_gym.seeds import stream
 from stl_gym.world.suite import Suite
 from stl_gym.world.world import World
@@ -49,16 +50,44 @@ class PlannerAgent:
         observations = np.atleast_2d(observation)
         if len(self.formulas) != len(observations):
             raise StlGymError(f"Call {self.name}.reset(formulas, world) first, with a formula for each observation.")
-        features = len(self.world.features())
+        world, features = self.world, len(self.world.features())
+        here = world.state_from(observations[:, :features])
         if state is None or np.any(episode_start):
-            plans = self._plan(self.world.state_from(observations[:, :features]))
+            plans = self._plan(here)
             state = plans if state is None else np.where(np.reshape(episode_start, (-1, 1, 1)), plans, state)
-        steps = np.rint(observations[:, features] * self.world.horizon).astype(int) % self.world.horizon
-        return state[np.arange(len(state)), steps].reshape(*np.shape(observation)[:-1], -1), state
+        steps = np.rint(observations[:, features] * world.horizon).astype(int) % world.horizon
+        state = self._mend(state, here, steps)
+        actions = state[np.arange(len(state)), steps, : len(world.controls)]
+        return actions.reshape(*np.shape(observation)[:-1], -1), state
+
+    def _mend(self, state: np.ndarray, here: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        return state
 
     def _plan(self, starts: np.ndarray) -> np.ndarray:
         suite = Suite(self.formulas, self.world)
         return plan_suite(suite, start=starts[:, None], seed=self.seed, guesses=4, iterations=300).actions[:, 0]
+
+
+class ReplanningAgent(PlannerAgent):
+    """Mends the rest of its plan at each step. Its state holds each step's action, then the state that it met there."""
+
+    name = "replanner"
+
+    def _plan(self, starts: np.ndarray) -> np.ndarray:
+        self.suite = Suite(self.formulas, self.world)
+        return np.pad(super()._plan(starts), [(0, 0), (0, 0), (0, starts.shape[1])])
+
+    def _mend(self, state: np.ndarray, here: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        state, dynamics = state.copy(), self.world.dynamics
+        actions, met = np.split(state, [len(dynamics.controls)], axis=2)
+        met[np.arange(len(state)), steps] = here
+        angles = [dynamics.states.index(name) for name in dynamics.angles]
+        for step in np.unique(steps[steps > 0]):
+            rows = np.flatnonzero(steps == step)
+            past = met[rows, : step + 1]
+            past[..., angles] = np.unwrap(past[..., angles], axis=1)  # observations give them within [-π, π]
+            actions[rows, step:] = replan(self.suite, rows, past, actions[rows, step:])
+        return state
 
 
 class ReplayAgent(PlannerAgent):
@@ -73,4 +102,4 @@ class ReplayAgent(PlannerAgent):
         return plans.actions[[positions[formula] for formula in self.formulas], 0]
 
 
-REFERENCE_AGENTS = {agent.name: agent for agent in (RandomAgent, ReplayAgent, PlannerAgent)}
+REFERENCE_AGENTS = {agent.name: agent for agent in (RandomAgent, ReplayAgent, PlannerAgent, ReplanningAgent)}

@@ -15,6 +15,7 @@ from stl_gym.workflows.study.tables import Table
 STARTS = 3
 UNTRAINED = {
     "generalist": "The shipped generalist",
+    "replanner": "A plan that is mended at each step",
     "planner": "A plan from the episode's own start, without feedback",
     "replay": "One replayed plan",
     "random": "Random actions",

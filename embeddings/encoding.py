@@ -55,7 +55,7 @@ class Encoding:
     def encode(self, specs: SuiteLike) -> np.ndarray:
         """The vectors of some formulas, each found by its canonical form or else placed."""
         suite = specs if isinstance(specs, Suite) else Suite.load(specs, self.suite.world)
-        if suite.world != self.suite.world:
+        if suite.world != self.suite.world or (self.kind == "program" and not suite.world.has_map_of(self.suite.world)):
             raise StlGymError(
                 f"This {self.kind} encoding was made for another world ({self.suite.world.name}). Give that world, or "
                 "make an encoding for yours with `stl-gym embed --world WORLD --specs SPECS --out FILE`."
@@ -81,6 +81,8 @@ class Encoding:
     def similar(self, formula: str | Formula, count: int = 5) -> list[tuple[Formula, float]]:
         """The suite's other formulas that are nearest by cosine similarity, with that similarity."""
         require_whole("The count", count)
+        if self.kind == "program":
+            raise StlGymError("The program encoding lists a formula's nodes, so its vectors have no similarity.")
         query = self.encode([formula])[0].astype(float)
         lengths = np.linalg.norm(self.vectors, axis=1) * np.linalg.norm(query)
         cosines, itself = self.vectors @ query / np.maximum(lengths, 1e-30), self.suite.find(formula)

@@ -62,8 +62,6 @@ def check_settings(suite: Suite, encoding: str, vector_size: int, settings: Bptt
     batch, starts = _batch_shape(suite, settings)
     if settings.separate and (encoding != "one_hot" or batch < len(suite) or settings.table or policy is not None):
         raise StlGymError("separate=true needs the one_hot encoding, the built-in network, batch=0 and table=0.")
-    if encoding == "program":
-        raise StlGymError("bptt needs a vector that stays fixed. For the program encoding, use --algo generalist.")
     if policy is not None:
         _try_policy(policy, suite.world, vector_size)
     if max(settings.momentum, settings.second_momentum) >= 1:

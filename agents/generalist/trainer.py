@@ -31,9 +31,7 @@ _WARMUP = 50  # updates
 _ONE_IDLE_IN = 11  # lessons also teaches the steps at which nothing is left to do
 
 
-def check_generalist_settings(suite: Suite, encoding: str, settings: GeneralistSettings) -> None:
-    if encoding != "program":
-        raise StlGymError("The generalist reads formulas, so its encoding is program.")
+def check_generalist_settings(suite: Suite, settings: GeneralistSettings) -> None:
     if not suite.world.regions:
         raise StlGymError(f"The generalist learns about regions, and the world {suite.world.name} has none.")
     if settings.width % HEADS or settings.failures > 1:

@@ -52,6 +52,8 @@ def _print(judgement: "Judgement") -> None:
     print(f"{'Satisfied' if judgement.satisfied else 'Not satisfied'}: robustness {judgement.robustness:.12g}")
     unread = " The later rows are not judged; to cover them, put G in front." if last < samples - 1 else ""
     print(f"Judged steps {first:,} to {last:,} of {samples:,} samples.{unread}")
+    time = judgement.trace.time
+    print(f"The rows are evenly spaced in {time!r}." if time else "No time column was checked; each row is one step.")
     values = ", ".join(f"{name} = {value:.12g}" for name, value in judgement.values.items())
     cause = (
         ", which looks past the end of the trace" if judgement.decided_by_the_end else values and f", where {values}"

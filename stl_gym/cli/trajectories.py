@@ -57,6 +57,7 @@ def plan(
     """Optimise a trajectory for a formula, or for each of a suite. Exits with 1 if one is not satisfied."""
     from stl_gym.cli import output
     from stl_gym.planning.planner import plan_suite
+    from stl_gym.world.diagnosis import find_crossings
     from stl_gym.world.suite import Suite
 
     if (formula is None) == (specs is None):
@@ -67,6 +68,8 @@ def plan(
     settings = options.parse_changes(changes, inspect.signature(plan_suite).parameters)
     settings |= {"device": device} if device else {}
     with output.working() as progress:
+        if suite.world.noise:
+            print("A plan leaves out the world's noise; `stl-gym run` drives through it.")
         origin = options.parse_start(start)
         plans = plan_suite(suite, solver=solver, start=origin, starts=starts, seed=seed, progress=progress, **settings)
     if specs is None:
@@ -74,7 +77,8 @@ def plan(
             {"planner": plans.of(0)}, gif, figure, as_json, status=plans.statuses[0, 0], seconds=plans.seconds
         )
     _draw({"planner": list(plans)}, None, figure)
-    summary = {**plans.summary(), "seconds": plans.seconds, "statuses": plans.status_counts}
+    crossing = sum(bool(find_crossings(trajectory)) for trajectory in plans)
+    summary = {**plans.summary(), "seconds": plans.seconds, "statuses": plans.status_counts, "crossing_plans": crossing}
     if as_json:
         output.print_json(summary)
     else:
@@ -85,6 +89,8 @@ def plan(
         )
         header = ["Suite", "Plans", "Mean robustness", "Satisfied", "Worst spec", "Seconds"]
         output.print_table(header, [[suite.name, plans.robustness.size, *scores, f"{plans.seconds:.2f}"]])
+        if crossing:
+            print(f"Only the samples are judged: {crossing:,} of the paths cut through a forbidden region between two.")
     return int(not plans.satisfied.all())
 
 

@@ -25,6 +25,7 @@ from stl_gym.logic.summary import Summary
 from stl_gym.logic.timelines import Timelines, plain
 
 _STEPS_SUMMED_AT_ONCE = 64
+_FURTHEST_REACH = 100_000
 
 
 class Status(NamedTuple):
@@ -57,6 +58,7 @@ class SignalMonitor:
         horizon: int | None = None,
     ) -> None:
         self.formula, self.horizon = parse(formula), horizon
+        signals = [signals] if isinstance(signals, str) else signals
         read = signals_read(self.formula, regions or {})
         self._engine = engine = Engine([self.formula], read if signals is None else signals, regions)
         self._row = StateReader(engine.signals, read, ordered=signals is not None)
@@ -71,6 +73,11 @@ class SignalMonitor:
         inner = [clocked.inner[entry.use.primitive] for entry in self._entries if entry.inner]
         self._watched = [*clocked.leaves.values(), *inner]
         self._progression = Progression(clocked, self._watched, _STEPS_SUMMED_AT_ONCE)
+        if (reach := self._progression.reach) > _FURTHEST_REACH:
+            raise StlGymError(
+                f"Windows inside other temporal operators look {reach:,} steps ahead; a monitor's limit is "
+                f"{_FURTHEST_REACH:,}. Leave such a window open, or judge the whole trace with check."
+            )
         self._margins = Timelines(outline, dict.fromkeys(clocked.margins, (0, 0)))
         self._margin_rows = np.repeat(np.array([self._margins.origins[each] for each in clocked.margins], int), 2)
         self._lone_margins: dict[int, Timelines] = {}

@@ -15,6 +15,7 @@ from stl_gym.logic.lowering import MAX, MIN, Affine, Extreme, Graph, Until, Wind
 
 _MOST_TERMS = 256
 _WIDEST_WINDOW = 64
+_DEEPEST_ENDLESS_NESTING = 12
 
 
 class Later(NamedTuple):
@@ -77,17 +78,20 @@ class Progression:
     def __init__(self, graph: Graph, roots: Iterable[int], steps: int) -> None:
         self.steps, self._primitives = steps, graph.primitives
         self._open: set[int] = set()  # those that hold an endless operator, and so never become a number
-        reaches: dict[int, int] = {}
+        reaches, depths = dict[int, int](), dict[int, int]()
         for number in graph.spans(roots):
             primitive = graph.primitives[number]
             if is_endless(primitive) or self._open.intersection(primitive.operands):
                 self._open.add(number)
             ahead = 0 if is_endless(primitive) else getattr(primitive, "last", 0)
             reaches[number] = ahead + max((reaches[operand] for operand in primitive.operands), default=0)
-        self.reach = max(reaches.values())
+            depths[number] = is_endless(primitive) + max((depths[each] for each in primitive.operands), default=0)
+        self.reach, self._depth = max(reaches.values()), max(depths.values())
 
     def advance(self, residuals: Mapping[int, Residual], bounds: Bounds) -> dict[int, Residual]:
         """The residuals without the first ``steps`` steps. ``bounds`` must know these, and ``reach`` more."""
+        if self._depth > _DEEPEST_ENDLESS_NESTING:
+            raise TooIntricateError
         laters = {later for residual in residuals.values() for term in residual for later in term}
         columns: dict[tuple[int, int], list[Residual]] = {}
         for number, sign in self._needed(laters):

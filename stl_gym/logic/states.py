@@ -19,7 +19,7 @@ class StateReader:
     def __call__(self, state: Any) -> np.ndarray:
         if hasattr(state, "keys"):
             try:
-                state = [state[name] if name in self._read else math.nan for name in self.signals]
+                state = [self._number(name, state[name]) if name in self._read else math.nan for name in self.signals]
             except KeyError as error:
                 hint = nearest_hint(error.args[0], map(str, state.keys()))
                 raise StlGymError(f"The state lacks the signal {error}. {hint}") from None
@@ -29,3 +29,12 @@ class StateReader:
         if row.size != len(self.signals):
             raise StlGymError(f"A state is one number for each of {', '.join(self.signals)}, not {state!r}.")
         return row.reshape(1, 1, row.size)
+
+    @staticmethod
+    def _number(name: str, value: Any) -> float:
+        if isinstance(value, float):
+            return value
+        array = as_numbers(value, f"The signal {name!r}")
+        if array.size != 1:
+            raise StlGymError(f"The signal {name!r} must be one number, not {value!r}.")
+        return array.item()

@@ -4,6 +4,8 @@ import numpy as np
 
 from stl_gym.planning.adam import Adam
 from stl_gym.planning.problems import Problems
+from stl_gym.planning.quasi_newton import climb
+from stl_gym.world.suite import Suite
 
 
 def refine(
@@ -33,3 +35,15 @@ def refine(
         slope = world.pull_back(states, actions, by_states) - steering * (actions - world.rest_action)
         actions = (actions + 0.15 * (1 - iteration / iterations) ** 2 * free * adam.direction(slope)).clip(-1, 1)
     return actions
+
+
+def replan(suite: Suite, index: np.ndarray, past: np.ndarray, actions: np.ndarray) -> np.ndarray:
+    """Improve the ``actions`` that remain after the states ``past``, which end with the present one."""
+    world, now, beta = suite.world, past.shape[1] - 1, 20 / suite.world.region_width
+
+    def smooth(remaining: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        ahead = world.simulate(past[:, now], remaining)
+        scores, by_states = suite.gradient(np.concatenate([past[:, :now], ahead], axis=1), index, beta)
+        return scores, world.pull_back(ahead, remaining, by_states[:, now:])
+
+    return climb(smooth, actions, iterations=25)

@@ -54,6 +54,7 @@ class Judgement:
             "robustness": self.robustness,
             "satisfied": self.satisfied,
             "samples": len(self.trace.states),
+            "time_column": self.trace.time,
             "steps": list(self.steps),
             "why": {
                 "subformula": str(last.subformula),

@@ -68,6 +68,8 @@ class Request:
         """The recipe, and the encoding if it was given ready-made."""
         algo = self.algo or (earlier.algo if earlier else "bptt")
         world = earlier.suite.world if earlier and self.world is None else self.world
+        base = earlier.settings if earlier and algo == earlier.algo else default_settings(algo)
+        changed(base, self.settings)  # fails now, not after tasks have been generated
         specs = (earlier.suite if earlier else default_specs(algo, world)) if self.specs is None else self.specs
         suite = Suite.load(specs, world)
         suite.check_drivable()
@@ -81,7 +83,6 @@ class Request:
             given.encode(suite)  # fails now, not after the folder is made, if it does not fit
         if self.embedding and name != "stl2vec":
             raise StlGymError("Embedding settings apply only to the stl2vec encoding.")
-        base = earlier.settings if earlier and algo == earlier.algo else default_settings(algo)
         if name == "learned" and not getattr(base, "table", True):
             base = changed(base, {"table": 20})
         embedding = changed(earlier.embedding if earlier else Stl2vecSettings(), self.embedding)

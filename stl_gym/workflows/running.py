@@ -36,7 +36,7 @@ def run(
 
     ``agent`` may be a list of several. Without one, the first of these that satisfies the formula drives:
     ``stl2vec``, if it was trained on it; ``generalist``; ``generalist+planner``, which refines the generalist's
-    attempt; ``planner``. If none does, the best attempt is returned.
+    attempt; ``planner``, or where there is noise ``replanner``. If none does, the best attempt is returned.
     """
 
     def origins_for(suite: Suite) -> np.ndarray:
@@ -66,8 +66,8 @@ def _attempts(suite: Suite, origins: np.ndarray, seed: int) -> Iterator[tuple[st
             yield "generalist", (own := _drive(Driver("generalist", _shipped("generalist"), suite), origins, seed))
             if not world.noise:
                 yield "generalist+planner", _refined(own)
-    if world.noise:  # a plan has to be driven, to meet the noise
-        yield "planner", _drive(Driver("planner", load("planner", seed=seed), suite), origins, seed)
+    if world.noise:
+        yield "replanner", _drive(Driver("replanner", load("replanner", seed=seed), suite), origins, seed)
     else:
         yield "planner", plan_suite(suite, start=origins, starts=origins.shape[1], seed=seed)
 

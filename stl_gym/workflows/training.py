@@ -59,9 +59,9 @@ def train(
     """Train one agent for all of a suite, from scratch.
 
     Args:
-        specs: ``"paper369"`` by default.
+        specs: ``"paper369"`` by default, and for the generalist generated tasks.
         out: the run folder to make. Without one, nothing is written.
-        algo: ``"bptt"`` (the default), ``"recurrent-ppo"``, ``"ppo"`` or ``"sac"``.
+        algo: ``"bptt"`` (the default), ``"generalist"``, ``"recurrent-ppo"``, ``"ppo"`` or ``"sac"``.
         encoding: ``"stl2vec"`` (the default, trained here), ``"learned"``, or any that the environment takes.
         policy: your own ``torch.nn.Module`` in place of the built-in network; `rollout` says how it is called.
         seed: 0 by default.
@@ -76,7 +76,7 @@ def train(
     recipe, given = request.resolve(_earlier_recipe(folder, policy) if folder and resume else None)
     if folder and resume and folder.encoding.exists():
         given = _stored_encoding(folder, given)
-    check_trainable(recipe, given.size if given else recipe.vector_size, policy)
+    check_trainable(recipe, given, policy)
 
     with folder.claimed(resume) if folder else nullcontext():
         vectors = _prepare(recipe, given, folder, policy, progress)

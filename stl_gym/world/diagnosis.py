@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stl_gym.logic.analysis import region_roles, signals_read
+from stl_gym.logic.analysis import region_roles, rewrite, signals_read
 from stl_gym.logic.engine import Engine
 from stl_gym.logic.explanation import Explanation
 from stl_gym.logic.expression import Signal
-from stl_gym.logic.formula import And, Comparison, Formula, Region
+from stl_gym.logic.formula import And, Comparison, ExclusiveUntil, Formula, Region, WeakUntil
 from stl_gym.world.suite import Suite
 from stl_gym.world.trajectory import Trajectory
 
@@ -36,23 +36,33 @@ def find_failure(trajectory: Trajectory) -> Failure | None:
 
 def find_crossings(trajectory: Trajectory) -> list[Crossing]:
     """Where a satisfied trajectory cuts through a region at a time when the formula forbids it."""
-    world, states, crossings = trajectory.world, trajectory.states, []
-    points = states[:, [world.dynamics.states.index(name) for name in "xy"]]
+    world, crossings = trajectory.world, []
+    points = trajectory.states[:, world.position]
     for name in sorted(region_roles(trajectory.formula).forbidden & set(world.regions) if trajectory.satisfied else ()):
-        margins = Engine([world.conditions[name]], world.dynamics.states).robustness(states[:, None])[:, 0]
-        outside = (margins[:-1] <= 0) & (margins[1:] <= 0)
-        for step in np.flatnonzero(outside & world.regions[name].is_entered(points[:-1], points[1:])).tolist():
-            if _is_forbidden_around(trajectory, name, margins, step):
-                crossings.append(Crossing(name, step))
+        if (entered := world.regions[name].is_entered(points[:-1], points[1:])).any():
+            margins = world.region_engine.robustness(trajectory.states[:, None], list(world.regions).index(name))
+            for step in np.flatnonzero(entered & (margins[:-1] <= 0) & (margins[1:] <= 0)).tolist():
+                if _is_forbidden_around(trajectory, name, margins, step):
+                    crossings.append(Crossing(name, step))
     return sorted(crossings, key=lambda crossing: crossing.step)
 
 
 def _is_forbidden_around(trajectory: Trajectory, region: str, margins: np.ndarray, step: int) -> bool:
-    """Whether being inside at either end of the step, with all else as it was, would violate the formula."""
+    """Whether being inside would violate the formula at both ends of the step, each with all else as it was."""
     world, column = trajectory.world, f"margin of {region}"
     conditions = world.conditions | {region: Comparison(Signal(column), ">", 0)}  # type: ignore[arg-type]
-    supposed = np.tile(np.column_stack([trajectory.states, margins]), (2, 1, 1))
-    supposed[[0, 1], [step, step + 1], -1] = 1
-    return (
-        not Engine([trajectory.formula], [*world.dynamics.states, column], conditions).judge(supposed).satisfied.any()
-    )
+    supposed = np.tile(np.column_stack([trajectory.states, margins]), (3, 1, 1))
+    supposed[[1, 2], [step, step + 1], -1] = 1
+
+    def inclusive(part: Formula) -> Formula:
+        """The way to the step that ends an until is still under its ban, even if that step is not."""
+        match part:
+            case ExclusiveUntil(left, right, interval) if region in region_roles(left).forbidden:
+                return ExclusiveUntil(left, right & ~Region(region), interval)
+            case WeakUntil(left, right) if region in region_roles(left).forbidden:
+                return WeakUntil(left, right & ~Region(region))
+        return part
+
+    readings = [trajectory.formula, rewrite(trajectory.formula, inclusive)]
+    as_it_was, *inside = Engine(readings, [*world.dynamics.states, column], conditions).judge(supposed).satisfied
+    return bool((as_it_was & ~inside[0] & ~inside[1]).any())

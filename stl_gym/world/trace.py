@@ -12,7 +12,8 @@ from stl_gym.logic.engine import as_numbers
 
 # A capital T is more often a temperature. A unit may follow, as in `time (s)` or `t_ms`.
 _UNIT = r"(?:\s*[(\[].*[)\]]|[ _/]?(?i:[mµun]?s|sec|seconds|min|utc))?"
-_TIME_NAMES = [re.compile(name + _UNIT) for name in (r"(?i:(?:date)?[ _]?time[ _]?(?:stamp|step)?)", "t", "(?i:step)")]
+_TIME = r"(?i:(?:%|date|elapsed|sim|simulation|sample|wall|ros)?[ _]?time[ _]?(?:stamp|step)?|elapsed)"
+_TIME_NAMES = [re.compile(name + _UNIT) for name in (_TIME, "t", "(?i:step)")]
 _JITTER = 0.4  # of the usual step; a missing row makes it 1, and rounded times stay below
 NO_TIME_HINT = 'If that column is not the time, name the right one with --time, or none with --time "".'
 
@@ -21,6 +22,7 @@ class Trace(NamedTuple):
     signals: tuple[str, ...]
     states: np.ndarray  # (samples, signals)
     lines: np.ndarray | None = None  # each row's line in its file
+    time: str | None = None  # the column whose rows were found to be evenly spaced
 
     def place(self, step: int) -> str:
         return place_of(step, self.lines)
@@ -67,22 +69,38 @@ def from_columns(
     columns: Mapping[str, Any], wanted: Sequence[str], check: Callable[[Iterable[str]], None], time: str | None
 ) -> Trace:
     """The ``wanted`` columns of a mapping or a data frame, whose names go through ``check`` first."""
+    if hasattr(columns, "reset_index") and not {columns.index.name or "time"} & set(columns):  # type: ignore[attr-defined]
+        columns = _with_index(columns)
     names = [name for name in columns if isinstance(name, str)]
     check(names)
     clock, place = time_column(names, time), partial(place_of, lines=None)
-    arrays = {}
-    for name in dict.fromkeys([*wanted, *([clock] if clock else names[: not wanted])]):
-        values = np.asarray(columns[name], object if isinstance(columns[name], list) else None)
-        if values.dtype.kind in "mM":
-            values = (values - values[:1]) / np.timedelta64(1, "s")
-        arrays[name] = as_numbers(values, f"The column {name!r}")
+    read = dict.fromkeys([*wanted, *([clock] if clock else names[: not wanted])])
+    arrays = {name: _numbers(name, columns[name], NO_TIME_HINT if name == clock else "") for name in read}
     shapes = {name: values.shape for name, values in arrays.items()}
     if len(set(shapes.values())) != 1 or any(len(shape) != 1 for shape in shapes.values()):
         raise StlGymError(f"A trace needs columns of one length, with a number for each step. The shapes are {shapes}.")
     if clock:
         require_even(clock, arrays[clock], arrays[clock], place)
     (samples,) = shapes.popitem()[1]
-    return Trace(tuple(wanted), stacked([require_finite(name, arrays[name], place) for name in wanted], samples))
+    states = stacked([require_finite(name, arrays[name], place) for name in wanted], samples)
+    return Trace(tuple(wanted), states, time=clock)
+
+
+def _with_index(frame: Any) -> Any:
+    """A data frame with its index as a column, if that has a name or holds times."""
+    name = frame.index.name or ("time" if frame.index.dtype.kind in "mM" else None)
+    return frame.rename_axis(name).reset_index() if name else frame
+
+
+def _numbers(name: str, column: Any, advice: str) -> np.ndarray:
+    """Times become seconds after the first, and masked entries NaN."""
+    if getattr(getattr(column, "dtype", None), "kind", "") in ("m", "M"):
+        moments = np.asarray(column, f"{column.dtype.kind}8[ns]")
+        return (moments - moments[:1]) / np.timedelta64(1, "s")
+    try:
+        return np.where(np.ma.getmask(column), np.nan, as_numbers(column, f"The column {name!r}"))
+    except StlGymError as error:
+        raise StlGymError(f"{error}. {advice}".strip()) from None
 
 
 def stacked(columns: Sequence[np.ndarray], samples: int) -> np.ndarray:

@@ -21,7 +21,10 @@ _GROUPED = {
 
 
 def decimal_mark(columns: Mapping[str, Sequence[str]], text: str, delimiter: str, place: Place) -> str:
-    """The one decimal mark that fits the columns, which come from the rows in ``text``."""
+    """The one decimal mark that fits the columns, which come from the rows in ``text``.
+
+    A file of one column has the delimiter ``""``.
+    """
 
     def first_with(mark: str) -> str:
         found = ((name, step) for name, cells in columns.items() for step, cell in enumerate(cells) if mark in cell)
@@ -37,7 +40,10 @@ def decimal_mark(columns: Mapping[str, Sequence[str]], text: str, delimiter: str
     mark = marks[0] if marks else "."
     if marks and all(_GROUPED[mark].fullmatch(cell) for cells in columns.values() for cell in cells if mark in cell):
         other = _OTHER_MARK[mark]
-        if (mark == "," and delimiter != ";") or (other != delimiter and re.search(rf"\d[{other}]\d", text)):
+        # Semicolons go with decimal commas, and so with points between thousands, as in 1.200 beside 50.
+        is_mixed = any(len({mark in cell for cell in cells}) == 2 for cells in columns.values())
+        is_unusual = delimiter != ";" if mark == "," else delimiter == ";" and is_mixed
+        if is_unusual or (other != delimiter and re.search(rf"\d[{other}]\d", text)):
             raise StlGymError(f"The mark in {first_with(mark)} may set off decimals or thousands. {advice}")
     return mark
 

@@ -97,7 +97,7 @@ def _read(text: str, header: _Header, wanted: Sequence[str], clock: str | None, 
     if clock is not None:
         require_even(clock, values[clock], shown[clock], place)
     columns = [require_finite(name, values[name], place) for name in wanted]
-    return Trace(tuple(wanted), stacked(columns, len(lines)), lines)
+    return Trace(tuple(wanted), stacked(columns, len(lines)), lines, clock)
 
 
 def _plain(body: str, header: _Header, names: Sequence[str]) -> _Columns | None:
@@ -120,7 +120,7 @@ def _spelled(body: str, header: _Header, names: Sequence[str], clock: str | None
     if clock is not None and trace_cells.is_clock_time(columns[clock][0]):
         values[clock] = trace_cells.seconds(clock, columns[clock], place)
     numeric = {name: column for name, column in columns.items() if name not in values}
-    mark = decimal or trace_cells.decimal_mark(numeric, body, header.delimiter, place)
+    mark = decimal or trace_cells.decimal_mark(numeric, body, header.delimiter * (len(header.names) > 1), place)
     for name, column in numeric.items():
         advice = f"Dates must be in ISO 8601. {NO_TIME_HINT}" if name == clock else ""
         values[name] = trace_cells.numbers(name, column, mark, place, advice)
@@ -131,6 +131,7 @@ def _cells(body: str, header: _Header, names: Sequence[str], has_time: bool) -> 
     """The cells of the named columns, and the line of each row."""
     if '"' in body:  # a strict reader notices an unclosed quote, but also minds spaces after a closed one
         body = re.sub(rf'" +(?=[{header.delimiter}\n]|$)', '"', body)
+        body = re.sub(r'(?m)^ *""$', "NaN", body) if len(header.names) == 1 else body  # a lost sample, not spacing
     reader = csv.reader(io.StringIO(body), delimiter=header.delimiter, skipinitialspace=True, strict=True)
     positions = [header.names.index(name) for name in names] or [0]
     pick, width, first = itemgetter(*positions), len(header.names), positions[0]

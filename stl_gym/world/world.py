@@ -85,8 +85,9 @@ class World:
         return Engine(list(map(Region, self.regions)) or ["true"], self.dynamics.states, self.conditions)
 
     def has_map_of(self, other: "World") -> bool:
-        """Whether the two differ at most in their starts and their noise."""
-        return self.dynamics == other.dynamics and replace(self, start=other.start, noise=other.noise) == other
+        """Whether the two differ at most in starts and noise. Programs number the regions, so their order counts."""
+        is_alike = self.dynamics == other.dynamics and list(self.regions) == list(other.regions)
+        return is_alike and replace(self, start=other.start, noise=other.noise) == other
 
     @cached_property
     def position(self) -> list[int]:

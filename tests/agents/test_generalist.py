@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -100,3 +102,20 @@ def test_run_turns_to_the_planner_where_the_generalist_falls_short(generalist):
     for trajectory in missed:
         [(driver, [found])] = stl_gym.run(trajectory.formula, start=trajectory.states[0]).items()
         assert "planner" in driver and found.satisfied
+
+
+def test_regions_in_another_order_are_another_map(generalist):
+    paper = generalist.suite.world
+    reordered = replace(paper, regions=dict(reversed(paper.regions.items())))
+    with pytest.raises(StlGymError, match="another world"):
+        stl_gym.evaluate(generalist, ["F r1"], reordered)
+    with pytest.raises(StlGymError, match="another world"):
+        gym.make("STL2D-v0", specs=["F r1"], world=reordered, encoding=generalist.encoding)
+    assert list(stl_gym.run("F r1", world=reordered)) == ["planner"]
+
+
+def test_a_stored_program_encoding_serves_neither_bptt_nor_similar(generalist):
+    with pytest.raises(StlGymError, match="use --algo generalist"):
+        stl_gym.train(["F r1"], encoding=generalist.encoding)
+    with pytest.raises(StlGymError, match="no similarity"):
+        generalist.encoding.similar("F r1")

@@ -40,3 +40,9 @@ def test_bad_noise_is_refused(noise, yard_file, tmp_path):
     (tmp_path / "windy.toml").write_text(f"noise = {noise}\n" + yard_file.read_text())
     with pytest.raises(StlGymError, match=r"noise|Unknown state 'speed'"):
         stl_gym.World.load(tmp_path / "windy.toml")
+
+
+def test_mending_the_plan_beats_following_it_blindly():
+    formulas = ["F[0,10] r2_2 & F[15,20] r4_4", "F G[0,3] r1 & F[15,20] r3_1"]
+    blind, mended = (stl_gym.evaluate(name, formulas, "hard", starts=10) for name in ("planner", "replanner"))
+    assert mended.share_satisfied > 0.8 and mended.mean_robustness > blind.mean_robustness + 0.2

@@ -158,10 +158,19 @@ def test_an_undefined_atom_is_an_error_only_where_it_is_read():
         (lambda: Monitor("F r1").step([1, 2]), "each of x, y, theta"),
         (lambda: Monitor("F r1", ["x"]), "needs the signal 'y'"),
         (lambda: Monitor("F r9"), "Unknown region"),
-        (lambda: Monitor("G F[0,1000000000000] p > 0"), "GiB"),
+        (lambda: Monitor("G F[0,1000000000000] p > 0"), "a monitor.s limit"),
         (lambda: Monitor(parse("p > 0"), horizon=1.5), "whole number"),
     ],
 )
 def test_misuse_is_refused(misuse, message):
     with pytest.raises(stl_gym.StlGymError, match=message):
         misuse()
+
+
+def test_extreme_shapes_are_followed_or_refused():
+    monitor = Monitor("F G " * 49 + "speed > 0", "speed")
+    for _ in range(150):
+        monitor.step({"speed": np.ones(1)})
+    assert monitor.finish() == (1, 1, "satisfied")
+    with pytest.raises(StlGymError, match="a monitor's limit is 100,000"):
+        Monitor("G (p > 0 -> F[0,5000000] q > 0)")

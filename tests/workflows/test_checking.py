@@ -3,6 +3,7 @@ import math
 
 import numpy as np
 import oracle
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from random_formulas import RandomFormulas, columns
@@ -113,3 +114,26 @@ def test_the_plot_keeps_a_spike_and_users_text(tmp_path, drive):
     assert [54_321, -7] in drawn and len(drawn) < 5000
     assert main(["check", "G F[0,1] gap > 0", drive, "--plot", str(tmp_path / "why.svg")]) == 0
     assert "<svg" in (tmp_path / "why.svg").read_text()
+
+
+def test_a_data_frames_index_and_zoned_times_are_checked():
+    moments = pd.to_datetime(["2024-03-01", "2024-03-02", "2024-03-04"], utc=True)
+    frame = pd.DataFrame({"time": moments, "p": [1, 2, 3]})
+    for gappy in (frame, frame.set_index("time"), frame.set_index("time").rename_axis(None)):
+        with pytest.raises(StlGymError, match="'time' has a gap at step 2"):
+            stl_gym.check("G p > 0", gappy)
+        assert stl_gym.check("G p > 0", gappy[:2]).summary()["time_column"] == "time"
+    assert stl_gym.check("G p > 0", frame[["p"]]).summary()["time_column"] is None
+
+
+@pytest.mark.parametrize(
+    ("trace", "message"),
+    [
+        ({"p": np.ma.array([1.0, 2.0], mask=[False, True])}, "'p' has nan at step 1"),
+        ({"p": ([1], [1, 2])}, "'p' must be an array of numbers"),
+        ({"time": ["noon", "one"], "p": [1, 2]}, "name the right one with --time"),
+    ],
+)
+def test_odd_columns_are_refused(trace, message):
+    with pytest.raises(StlGymError, match=message):
+        stl_gym.check("G p > 0", trace)

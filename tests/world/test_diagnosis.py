@@ -26,6 +26,9 @@ def along_the_x_axis(formula):
     [
         ("F goal & G !(wall | post | wedge | kerb | near)", [("wedge", 0), ("wall", 2), ("post", 3)]),
         ("!wall U goal", [("wall", 2)]),
+        ("!post Ux goal", [("post", 3)]),
+        ("!post W goal", [("post", 3)]),
+        ("!post Ux x > 2.5", []),
         ("G[0,2] !wall", []),  # it is through by the time that the ban has ended
         ("G !wall | F goal", []),
         ("F wall | F goal", []),
