@@ -27,6 +27,8 @@ class Settings:
                 require_whole(name, value, least=0 if name in self.zero_allowed else 1)
             elif kind is bool and not isinstance(value, bool):
                 raise StlGymError(f"{name} must be true or false, not {value!r}.")
+            elif kind is str and not isinstance(value, str):
+                raise StlGymError(f"{name} must be text, not {value!r}.")
             elif kind is float:
                 is_number = isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
                 if not is_number or value < 0 or (value == 0 and name not in self.zero_allowed):

@@ -1,5 +1,6 @@
 """What the generalist learns from. It tries new tasks, and the planner shows what it should have done."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from stl_gym.world.world import World
 
 _PLANNER = GradientSolver(guesses=8, iterations=100, retries=0, hops=0, device="cpu")
 _SHARE_PUSHED = 0.15  # of attempts, which get noisy actions at first, so that lessons show how to recover
+_MOST_VARIATIONS = 4  # of one formula in a round, on average
 _GOOD, _NARROW = 0.2, 0.1  # robustness, in region widths
 
 
@@ -42,19 +44,31 @@ def blank_observations(world: World, nodes: np.ndarray) -> np.ndarray:
     return shown
 
 
-def draw_formulas(world: World, generator: np.random.Generator, count: int) -> Suite:
-    """About ``count`` formulas from the training side of the generator. Some have a fourth part."""
+def draw_formulas(
+    world: World, generator: np.random.Generator, count: int, parents: Sequence[Formula] = (), share: float = 0.0
+) -> Suite:
+    """About ``count`` formulas from the training side of the generator. Some have a fourth part.
+
+    That ``share`` of them are variations of the ``parents``.
+    """
     shapes, kinds, formulas = Shapes(world, generator), GOALS + RULES, list[Formula]()
+    total = 5 * count // 4 + 8
+    varied = min(int(share * total), _MOST_VARIATIONS * len(parents))
     while not formulas:
-        drawn = Suite([shapes.task(kinds[i % len(kinds)], 3 + (i % 5 == 0)) for i in range(5 * count // 4 + 8)], world)
+        fresh = [shapes.task(kinds[i % len(kinds)], 3 + (i % 5 == 0)) for i in range(total - varied)]
+        variations = [shapes.variation(parents[generator.integers(len(parents))]) for _ in range(varied)]
+        drawn = Suite([*fresh, *variations], world)
         formulas = [drawn[i] for i in np.flatnonzero(is_training(signatures(drawn))).tolist()]
     return Suite(formulas, world)
 
 
 def hold_round(
     policy: GeneralistPolicy, suite: Suite, attempts: int, generator: np.random.Generator
-) -> tuple[Lessons, np.ndarray]:
-    """A lesson for each attempt that proves feasible, and whether the policy failed it or only just passed."""
+) -> tuple[Lessons, np.ndarray, list[Formula]]:
+    """A lesson for each attempt that proves feasible, and whether the policy failed it or only just passed.
+
+    Last come the feasible formulas that it failed from one of the world's own starts.
+    """
     world, unit = suite.world, suite.world.region_width
     problems = _draw_problems(suite, attempts, generator)
     nodes = program_vectors(suite)[problems.index, : layout.LEAVES_FROM].astype(np.int16)
@@ -72,7 +86,10 @@ def hold_round(
             actions[poor[better]], taught[poor[better]] = _polish(problems[poor[better]], plans[better], 0)
     failed = (own <= 0) | ((own < _NARROW * unit) & (taught > own + _NARROW * unit))
     lessons = Lessons(nodes, problems.starts, actions.astype(np.float32), pushed_steps)
-    return lessons.take(taught > 0), (failed & (pushed_steps == 0))[taught > 0]
+    failed &= (pushed_steps == 0) & (taught > 0)
+    low, high = np.array(list(world.start.values())).T
+    missed = problems.index[failed & (own <= 0) & ((low <= problems.starts) & (problems.starts <= high)).all(axis=1)]
+    return lessons.take(taught > 0), failed[taught > 0], [suite[index] for index in missed]
 
 
 def _draw_problems(suite: Suite, attempts: int, generator: np.random.Generator) -> Problems:

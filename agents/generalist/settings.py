@@ -14,6 +14,8 @@ class GeneralistSettings(Settings):
     attempts: int = 1024  # new tasks that the policy tries in a round
     round_length: int = 50  # updates between two rounds
     failures: float = 0.3  # the share of a batch that replays tasks which the policy failed
+    variations: float = 0.0  # the share of a round's formulas that vary ones which the policy failed
+    warm_start: str = ""  # a generalist for the same vehicle, by name or folder, whose weights training begins with
 
     width: int = 80
     layers: int = 3
@@ -26,4 +28,4 @@ class GeneralistSettings(Settings):
     validations: int = 20
     validation_starts: int = 2
 
-    zero_allowed = frozenset({"failures", "weight_decay"})
+    zero_allowed = frozenset({"failures", "variations", "weight_decay"})

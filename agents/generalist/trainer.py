@@ -1,6 +1,7 @@
 """Train the generalist by imitation, on lessons that are made from its own attempts."""
 
 import copy
+import json
 
 import numpy as np
 import torch
@@ -11,6 +12,7 @@ from stl_gym.agents.generalist.agent import GeneralistAgent
 from stl_gym.agents.generalist.lessons import Lessons, blank_observations, draw_formulas, hold_round
 from stl_gym.agents.generalist.policy import HEADS, GeneralistPolicy
 from stl_gym.agents.generalist.settings import GeneralistSettings
+from stl_gym.agents.loading import load
 from stl_gym.agents.seeding import seeded_globals
 from stl_gym.agents.torch_arrays import load_module_arrays, load_optimizer_arrays, module_arrays, optimizer_arrays
 from stl_gym.compiled.devices import choose_device
@@ -19,13 +21,17 @@ from stl_gym.embeddings.encoding import Encoding
 from stl_gym.embeddings.program import Tracker
 from stl_gym.errors import JobError, StlGymError
 from stl_gym.limits import require_memory
+from stl_gym.logic.formula import Formula
+from stl_gym.logic.parser import parse
 from stl_gym.seeds import stream
-from stl_gym.storage import group, ungroup
+from stl_gym.storage import group, to_json, ungroup
 from stl_gym.world.suite import Suite
 
 _STARTS_A_FORMULA = 2
 _OWN_SUITE_EVERY = 10  # rounds
 _KEPT = {"passed": 8000, "failed": 24000}  # the latest lessons of each sort
+_MISSED_KEPT = 1500
+_ROUNDS_AHEAD = 8  # of a warm start, which would else replay its few failures too often
 _BLUR = 1.0
 _WARMUP = 50  # updates
 _ONE_IDLE_IN = 11  # lessons also teaches the steps at which nothing is left to do
@@ -34,12 +40,23 @@ _ONE_IDLE_IN = 11  # lessons also teaches the steps at which nothing is left to 
 def check_generalist_settings(suite: Suite, settings: GeneralistSettings) -> None:
     if not suite.world.regions:
         raise StlGymError(f"The generalist learns about regions, and the world {suite.world.name} has none.")
-    if settings.width % HEADS or settings.failures > 1:
-        raise StlGymError(f"width must be a multiple of {HEADS}, and failures a share from 0 to 1.")
+    if settings.width % HEADS or max(settings.failures, settings.variations) > 1:
+        raise StlGymError(f"width must be a multiple of {HEADS}, and failures and variations shares from 0 to 1.")
     choose_device(settings.device, False)
+    if settings.warm_start:
+        _earlier_network(suite, settings)
     width, layers = settings.width, settings.layers
     a_step = 8 * layout.SIZE * settings.attempts + 400 * width * (layers + 1) * settings.batch
     require_memory("Training with these settings", a_step * suite.world.horizon + 200 * width**2 * (layers + 2))
+
+
+def _earlier_network(suite: Suite, settings: GeneralistSettings) -> GeneralistPolicy:
+    agent, sizes = load(settings.warm_start), {name: getattr(settings, name) for name in ("width", "layers", "memory")}
+    if not isinstance(agent, GeneralistAgent) or agent.suite.world.dynamics != suite.world.dynamics:
+        raise StlGymError(f"warm_start needs a generalist for the same vehicle, which {settings.warm_start} is not.")
+    if agent.network.sizes != sizes:
+        raise StlGymError(f"To start from {settings.warm_start}, use its settings: {agent.network.sizes}.")
+    return agent.network
 
 
 class GeneralistTrainer:
@@ -55,12 +72,15 @@ class GeneralistTrainer:
         self.policy.to(choose_device(settings.device, True))
         self.optimizer = Soap(self.policy.parameters(), settings.learning_rate, refresh_every=20)
         self.lessons: dict[str, Lessons] = {}
+        self.missed: list[Formula] = []  # the latest generated formulas that the policy failed
 
     def update(self) -> None:
         generator = stream(self.seed, "training", 0, self.done)
         try:
+            if self.done == 0 and self.settings.warm_start:
+                self._start_warm(generator)
             if self.done % self.settings.round_length == 0:
-                self._gather(generator)
+                self._gather(generator, own_suite=self.done // self.settings.round_length % _OWN_SUITE_EVERY == 0)
             self._imitate(self._batch(generator), generator)
         except torch.linalg.LinAlgError as error:
             raise JobError(f"The loss is not a number at update {self.done + 1}. {error}") from None
@@ -76,24 +96,32 @@ class GeneralistTrainer:
 
     def snapshot(self) -> dict[str, np.ndarray]:
         arrays = {"counts": np.array([self.done, self.steps])} | group(module_arrays(self.policy), "policy")
+        arrays["missed"] = np.frombuffer(to_json(list(map(str, self.missed))).encode(), np.uint8)
         for sort, lessons in self.lessons.items():
             arrays |= group(lessons._asdict(), sort)
         return arrays | group(optimizer_arrays(self.optimizer), "optimizer")
 
     def restore(self, snapshot: dict[str, np.ndarray]) -> None:
         self.done, self.steps = snapshot["counts"].tolist()
+        self.missed = list(map(parse, json.loads(snapshot["missed"].tobytes())))
         self.lessons = {sort: Lessons(**arrays) for sort in _KEPT if (arrays := ungroup(snapshot, sort))}
         load_module_arrays(self.policy, ungroup(snapshot, "policy"))
         load_optimizer_arrays(self.optimizer, ungroup(snapshot, "optimizer"))
 
-    def _gather(self, generator: np.random.Generator) -> None:
+    def _start_warm(self, generator: np.random.Generator) -> None:
+        load_module_arrays(self.policy, module_arrays(_earlier_network(self.suite, self.settings)))
+        for _ in range(_ROUNDS_AHEAD):
+            self._gather(generator, own_suite=False)
+
+    def _gather(self, generator: np.random.Generator, own_suite: bool) -> None:
         attempts, suite = self.settings.attempts, self.suite
         count = -(-attempts // _STARTS_A_FORMULA)
-        if self.done // self.settings.round_length % _OWN_SUITE_EVERY:
-            suite = draw_formulas(suite.world, generator, count)
-        else:
+        if own_suite:
             suite = suite.subset(generator.permutation(len(suite))[:count])
-        lessons, failed = hold_round(self.policy, suite, attempts, generator)
+        else:
+            suite = draw_formulas(suite.world, generator, count, self.missed, self.settings.variations)
+        lessons, failed, missed = hold_round(self.policy, suite, attempts, generator)
+        self.missed = self.missed if own_suite else [*self.missed, *missed][-_MISSED_KEPT:]
         for sort, rows in (("passed", ~failed), ("failed", failed)):
             if rows.any():
                 earlier = self.lessons.get(sort, lessons.take(slice(0)))

@@ -1,13 +1,14 @@
 """Random formulas of the kinds that tasks are made of. Nothing here knows whether one is feasible."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from stl_gym.errors import StlGymError
 from stl_gym.logic import formula as f
-from stl_gym.logic.analysis import region_roles
+from stl_gym.logic.analysis import region_roles, rewrite, samples_needed
 from stl_gym.world.world import World
 
 GOALS = ("reach", "dwell", "until", "sequence", "patrol", "either")
@@ -26,6 +27,7 @@ class Shapes:
         # Large regions come up more often, since small ones are seldom in the way.
         sizes = np.sqrt(np.diff(world.bounds, axis=1).prod(axis=2)[:, 0])
         self._odds = (odds := np.minimum(sizes, 2 * np.median(sizes)) ** 1.5).cumsum() / odds.sum()
+        self._centres, self._width = world.bounds.mean(axis=1), world.region_width
         self._visited: list[str] = []
 
     def task(self, kind: str, most_parts: int = 3) -> f.Formula:
@@ -40,6 +42,21 @@ class Shapes:
             parts.append(getattr(self, name)())
             self._visited += sorted(region_roles(parts[-1]).goals)
         return f.And(tuple(parts)) if len(parts) > 1 else parts[0]
+
+    def variation(self, formula: f.Formula) -> f.Formula:
+        """The same shape, with some windows moved a little and some regions exchanged, mostly for near ones."""
+        named = sorted({part.name for part in formula.walk() if isinstance(part, f.Region)})
+        others = {f.Region(name): self._near(name) for name in named if self._chance(0.5)}
+        exchanged, shift = rewrite(formula, lambda part: others.get(part, part)), max(self.horizon // 10, 1)  # type: ignore[call-overload]
+
+        def move(part: f.Formula) -> f.Formula:
+            if isinstance(part, f.TimedUnary | f.TimedBinary) and part.interval and self._chance(0.5):
+                first, last = sorted(max(end + self._whole(-shift, shift), 0) if end else 0 for end in part.interval)
+                return replace(part, interval=(first, last))
+            return part
+
+        moved = rewrite(exchanged, move)
+        return moved if samples_needed(moved) <= self.horizon + 1 else exchanged
 
     def reach(self) -> f.Formula:
         return f.Eventually(self._region(), self._window())
@@ -122,6 +139,10 @@ class Shapes:
 
     def _region(self) -> f.Formula:
         return f.Region(self.names[int(self._odds[:-1].searchsorted(self.generator.random()))])
+
+    def _near(self, name: str) -> f.Formula:
+        distances = np.linalg.norm(self._centres - self._centres[self.names.index(name)], axis=1) + self._width
+        return f.Region(self.names[(distances**2 * self.generator.exponential(size=len(distances))).argmin()])
 
     def _trigger(self) -> f.Formula:
         """Often a goal, so that the response is not met by keeping away."""
