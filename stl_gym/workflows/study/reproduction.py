@@ -1,17 +1,20 @@
 """Run the study, and write its report."""
 
+from itertools import product
 from pathlib import Path
 
 from stl_gym.embeddings.encoding import Encoding, load_encoding
 from stl_gym.embeddings.stl2vec import embed
-from stl_gym.errors import StlGymError, import_extra, require_whole
-from stl_gym.files import PathLike, require_unused_folder, write_file
+from stl_gym.errors import JobError, import_extra, require_whole
+from stl_gym.files import PathLike, write_file
 from stl_gym.progress import Progress, silent
-from stl_gym.storage import load_description, save_description
+from stl_gym.storage import save_description
 from stl_gym.workflows.study import figures, tables
 from stl_gym.workflows.study.methods import METHODS, PAPER_EMBEDDING, RECIPES, training_arguments
-from stl_gym.workflows.study.tables import Runs, Table
-from stl_gym.workflows.training import train
+from stl_gym.workflows.study.tables import Runs
+from stl_gym.workflows.sweep.jobs import FinishedRun, Job, claim
+from stl_gym.workflows.sweep.pool import Pool, describe_failures
+from stl_gym.workflows.tables import Table
 from stl_gym.world.suite import Suite
 
 _FIGURES = {
@@ -28,12 +31,15 @@ def reproduce(
     seeds: int | None = None,
     epochs: int | None = None,
     seed: int = 0,
+    workers: int | None = None,
+    scheduler: str | None = None,
     progress: Progress = silent,
 ) -> dict[str, Table]:
     """Train every method under both recipes on ``paper194``, and write the tables and figures into ``out``.
 
     ``quick`` takes one seed, 300 epochs, and the gradient planner in place of IPOPT. Finished runs are kept,
-    so a second call with the same arguments carries on where the first stopped.
+    so a second call with the same arguments carries on where the first stopped. ``workers`` and ``scheduler`` are
+    those of `sweep`, but by default the runs take turns in this process, which needs no Dask.
     """
     folder, suite = Path(out), Suite.load("paper194")
     seeds, epochs = (
@@ -46,18 +52,21 @@ def reproduce(
     paper_embedding = PAPER_EMBEDDING | ({"solver": "gradient"} if quick else {})
     if not quick:
         import_extra("casadi", "ipopt")
-    _claim(folder, {"epochs": epochs, "quick": quick, "seed": seed})
-    train(suite.subset([0, 1]), updates=1)  # compiles, so that the first method's times do not pay for that
+    pool = Pool(workers if workers is not None or scheduler else 0, scheduler)
+    claim(folder, "study", {"epochs": epochs, "quick": quick, "seed": seed})
 
+    jobs = {}
+    for run_seed, recipe in product(range(seed, seed + seeds), RECIPES):
+        for method in RECIPES[recipe]:
+            arguments = training_arguments(recipe, method, suite, epochs)
+            arguments |= {"embedding": paper_embedding} if arguments.get("embedding") else {}
+            place = folder / "runs" / f"{recipe}-{method}-{run_seed}"
+            jobs[recipe, method, run_seed] = Job.checked(place, seed=run_seed, **arguments)
+    if failures := pool.finish(list(jobs.values()), progress):
+        raise JobError(describe_failures(failures, len(jobs)))
     runs: Runs = {recipe: {method: [] for method in methods} for recipe, methods in RECIPES.items()}
-    jobs = [(recipe, method, seed + k) for k in range(seeds) for recipe in runs for method in runs[recipe]]
-    for number, (recipe, method, run_seed) in enumerate(jobs):
-        progress("Runs", number, len(jobs))
-        arguments = training_arguments(recipe, method, suite, epochs)
-        arguments |= {"embedding": paper_embedding} if arguments.get("embedding") else {}
-        place = folder / "runs" / f"{recipe}-{method}-{run_seed}"
-        runs[recipe][method].append(train(out=place, resume=True, seed=run_seed, progress=progress, **arguments))
-    progress("Runs", len(jobs), len(jobs))
+    for (recipe, method, _), job in jobs.items():
+        runs[recipe][method].append(FinishedRun(job.folder))
 
     rules = {"the paper's rule": ("paper", paper_embedding), "graded": ("graded", {})}
     embeddings = {
@@ -72,15 +81,6 @@ def reproduce(
     write_file(folder / "report.md", _report(results, seeds, epochs, quick))
     save_description(folder / "results.json", "results", {name: table._asdict() for name, table in results.items()})
     return results
-
-
-def _claim(folder: Path, design: dict[str, int]) -> None:
-    record = folder / "study.json"
-    if not record.exists():
-        require_unused_folder(folder)
-        save_description(record, "study", {"design": design})
-    elif (earlier := load_description(record, "study").get("design")) != design:
-        raise StlGymError(f"{folder} holds a study with other arguments ({earlier}). Choose another folder.")
 
 
 def _embedding(path: Path, settings: dict, seed: int, progress: Progress) -> Encoding:

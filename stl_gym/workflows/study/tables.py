@@ -4,29 +4,19 @@ import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean, median
-from typing import NamedTuple
 
 from stl_gym.agents.network_agent import NetworkAgent
 from stl_gym.embeddings.encoding import Encoding
 from stl_gym.workflows.study import published
 from stl_gym.workflows.study.methods import METHODS
-from stl_gym.workflows.training import Run
+from stl_gym.workflows.sweep.jobs import FinishedRun
+from stl_gym.workflows.tables import Table, spread
 
-Runs = dict[str, dict[str, list[Run]]]  # by recipe, then by method, then a run for each seed
+Runs = dict[str, dict[str, list[FinishedRun]]]  # by recipe, then by method, then a run for each seed
 
 THRESHOLDS = (0.2, 0.3, 0.4, 0.44)
 _TIMING_NOISE = 1.2  # times within this factor count as a tie
 RECIPE_LABELS = {"published": "As published", "tuned": "Tuned"}
-
-
-class Table(NamedTuple):
-    title: str
-    header: list[str]
-    rows: list[list[str]]
-
-    def markdown(self) -> str:
-        lines = [self.header, ["---"] * len(self.header), *self.rows]
-        return "\n".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |" for line in lines)
 
 
 def make_tables(runs: Runs, embeddings: Mapping[str, Encoding]) -> dict[str, Table]:
@@ -41,19 +31,13 @@ def make_tables(runs: Runs, embeddings: Mapping[str, Encoding]) -> dict[str, Tab
     }
 
 
-def spread(values: Sequence[float], form: str = ".3f") -> str:
-    """The mean over seeds, with the range unless it is one value."""
-    mean, least, most = (f"{value:{form}}" for value in (fmean(values), min(values), max(values)))
-    return mean if least == most else f"{mean} ({least} to {most})"
-
-
-def seconds_to(runs: Sequence[Run], threshold: float) -> float:
+def seconds_to(runs: Sequence[FinishedRun], threshold: float) -> float:
     """The median over seeds of the time to the first validation at or above the threshold; infinite for never."""
     reached = ((row["seconds"] for row in run.log if row["mean_robustness"] >= threshold) for run in runs)
     return median(next(times, math.inf) for times in reached)
 
 
-def count_parameters(run: Run) -> int:
+def count_parameters(run: FinishedRun) -> int:
     """The weights that can affect an action, and STL2vec's vectors."""
     agent = run.agent
     assert isinstance(agent, NetworkAgent)
@@ -63,8 +47,8 @@ def count_parameters(run: Run) -> int:
     return weights + (agent.encoding.vectors.size if agent.encoding.kind == "stl2vec" else 0)
 
 
-def _final(runs: Sequence[Run]) -> float:
-    return fmean(run.evaluation.mean_robustness for run in runs)
+def _final(runs: Sequence[FinishedRun]) -> float:
+    return fmean(run.mean_robustness for run in runs)
 
 
 def _time(seconds: float | None) -> str:
@@ -76,8 +60,8 @@ def _scores(runs: Runs) -> Table:
         [
             RECIPE_LABELS[recipe],
             METHODS[method].label,
-            spread([run.evaluation.mean_robustness for run in done], ".4f"),
-            spread([run.evaluation.share_satisfied for run in done], ".2%"),
+            spread([run.mean_robustness for run in done], ".4f"),
+            spread([run.satisfied for run in done], ".2%"),
             str(published.BEST_ROBUSTNESS.get(method, "")) if recipe == "published" else "",
         ]
         for recipe in runs
@@ -145,11 +129,11 @@ def _parameters(runs: Runs) -> Table:
 
 Verdict = tuple[bool | None, str]  # None where the ranges over seeds overlap
 _VERDICTS = {True: "Holds", False: "Does not hold", None: "Unclear"}
-Claim = Callable[[dict[str, list[Run]]], Verdict]
+Claim = Callable[[dict[str, list[FinishedRun]]], Verdict]
 
 
 def _sooner_than(rival: str) -> Claim:
-    def claim(runs: dict[str, list[Run]]) -> Verdict:
+    def claim(runs: dict[str, list[FinishedRun]]) -> Verdict:
         pairs = [(seconds_to(runs["stl2vec"], level), seconds_to(runs[rival], level)) for level in THRESHOLDS[:3]]
         wins = sum(_TIMING_NOISE * ours < theirs for ours, theirs in pairs)
         return wins == len(pairs), f"sooner to {wins} of the first 3 thresholds"
@@ -162,15 +146,15 @@ def _falls_short(method: str, level: float) -> Claim:
 
 
 def _ends_above(method: str, other: str) -> Claim:
-    def claim(runs: dict[str, list[Run]]) -> Verdict:
-        ours, theirs = ([run.evaluation.mean_robustness for run in runs[name]] for name in (method, other))
+    def claim(runs: dict[str, list[FinishedRun]]) -> Verdict:
+        ours, theirs = ([run.mean_robustness for run in runs[name]] for name in (method, other))
         apart = min(ours) > max(theirs) or max(ours) < min(theirs)
         return fmean(ours) > fmean(theirs) if apart else None, f"{fmean(ours):.4f} against {fmean(theirs):.4f}"
 
     return claim
 
 
-def _far_smaller(runs: dict[str, list[Run]]) -> Verdict:
+def _far_smaller(runs: dict[str, list[FinishedRun]]) -> Verdict:
     ratio = count_parameters(runs["separate"][0]) / count_parameters(runs["stl2vec"][0])
     return ratio >= 24, f"{ratio:.0f} times"
 

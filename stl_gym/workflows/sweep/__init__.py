@@ -1,0 +1,1 @@
+"""Many training runs, in this process or on a Dask cluster."""

@@ -1,0 +1,101 @@
+"""A training run that is asked for, and the same run once it is finished."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+from stl_gym.agents.base import TrainedAgent
+from stl_gym.agents.run_folder import RunFolder
+from stl_gym.errors import JobError, StlGymError
+from stl_gym.files import require_unused_folder
+from stl_gym.progress import Progress, silent
+from stl_gym.storage import load_arrays, load_description, reading, save_description
+from stl_gym.workflows.recipe import Request
+from stl_gym.workflows.training import settle, train
+from stl_gym.world.suite import Suite
+
+LAST_FILE = "rollouts.gif"  # `train` writes it after all others, so it marks a finished run
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    folder: Path
+    arguments: dict[str, Any]  # keywords for `train`; they name no file, so they hold on any machine
+
+    @staticmethod
+    def checked(
+        folder: Path,
+        *,
+        specs: Suite,
+        seed: int,
+        encoding: str,
+        algo: str | None = None,
+        embedding: Mapping[str, Any] | None = None,
+        **settings: Any,
+    ) -> "Job":
+        """Raises if the run could not be trained, or if the folder holds anything but this very run."""
+        run_folder = RunFolder(folder)
+        if not run_folder.record.exists():
+            require_unused_folder(folder)
+        try:
+            recipe, given = settle(Request(specs, None, algo, encoding, seed, embedding or {}, settings), run_folder)
+        except StlGymError as error:
+            raise StlGymError(f"The run {folder.name}: {error}") from None
+        vectors = encoding if recipe.encoding == encoding else given  # a name, or what the file holds
+        choices = {"specs": specs, "algo": algo, "encoding": vectors, "seed": seed, "embedding": embedding}
+        return Job(folder, choices | settings)
+
+    @property
+    def is_finished(self) -> bool:
+        return (self.folder / LAST_FILE).exists()
+
+    def run(self, progress: Progress = silent) -> str | None:
+        """Train, or carry on training. Returns the reason for a failure, which must not stop the other runs."""
+        try:
+            _compile()
+            train(out=self.folder, resume=True, progress=progress, **self.arguments)
+        except Exception as error:
+            return reason_for(error)
+        return None
+
+
+def reason_for(error: BaseException) -> str:
+    return str(error) if isinstance(error, StlGymError | JobError) else f"{type(error).__name__}: {error}"
+
+
+@cache
+def _compile() -> None:
+    """Train a trifle, so that the seconds of a process's first run do not pay for compiling."""
+    train(["F r1", "F r2"], updates=1, embedding={"epochs": 1})
+
+
+class FinishedRun:
+    """The results in a run folder. The scores are those of `evaluate`."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        scores = load_description(folder / "evaluation.json", "evaluation")
+        _, details = load_arrays(RunFolder(folder).checkpoint, "checkpoint")
+        with reading(folder):
+            self.mean_robustness, self.satisfied = float(scores["mean_robustness"]), float(scores["satisfied"])
+            self.worst_spec = float(scores["worst_spec"]["mean_robustness"])
+            self.log: list[dict[str, float]] = details["log"]
+            self.seconds: dict[str, float] = details["seconds"]  # "planning", "embedding" and "training"
+
+    @cached_property
+    def agent(self) -> TrainedAgent:
+        agent = RunFolder(self.folder).load_agent()
+        agent.name = str(self.folder)
+        return agent
+
+
+def claim(folder: Path, kind: str, design: Mapping[str, Any]) -> None:
+    """Take an unused folder for many runs, or one that was taken for the same ``design``."""
+    record = folder / f"{kind}.json"
+    if not record.exists():
+        require_unused_folder(folder)
+        save_description(record, kind, {"design": design})
+    elif (earlier := load_description(record, kind).get("design")) != design:
+        raise StlGymError(f"{folder} holds a {kind} with other arguments ({earlier}). Choose another folder.")

@@ -1,0 +1,158 @@
+import csv
+import json
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+from distributed import Client
+
+import stl_gym
+from stl_gym.cli import main
+from stl_gym.workflows.sweep import cluster
+from stl_gym.workflows.sweep.grid import variants
+from stl_gym.workflows.sweep.parcels import pack, train_elsewhere, unpack
+
+WORLD = """
+dynamics = "single_integrator"
+horizon = 3
+controls = { vx = [-1, 1], vy = [-1, 1] }
+regions = { goal = { box = [1, 2, 1, 2] } }
+"""
+TINY = {"updates": 4, "hidden": 4, "validations": 2}
+
+
+@pytest.fixture
+def task(tmp_path):
+    (tmp_path / "world.toml").write_text(WORLD)
+    (tmp_path / "specs.txt").write_text("F goal\n")
+    return tmp_path / "specs.txt", tmp_path / "world.toml"
+
+
+@pytest.fixture
+def without_dask(monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+
+
+def test_a_killed_workers_run_is_tried_again_and_gives_the_same_agent(task, tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "4")  # as a large machine would have it
+
+    def threads(scratch):
+        import numba
+        import torch
+        from threadpoolctl import threadpool_info
+
+        pools = (pool["num_threads"] for pool in threadpool_info())
+        return {numba.config.NUMBA_NUM_THREADS, torch.get_num_threads(), *pools}
+
+    with cluster.local_cluster(2) as local, Client(local, set_as_default=False) as client:
+        monkeypatch.undo()
+        nannies = list(local.workers.values())
+        processes = [psutil.Process(), *(psutil.Process(nanny.pid) for nanny in nannies)]
+        ports = {each.laddr for one in processes for each in one.net_connections() if each.status == "LISTEN"}
+        servers = [local.scheduler_address, *(at for each in nannies for at in (each.address, each.worker_address))]
+        assert {f"tcp://{ip}:{port}" for ip, port in ports} == set(servers)
+        assert {ip for ip, _ in ports} == {"127.0.0.1"}
+
+        with ThreadPoolExecutor(1) as background:
+            arguments = {"encodings": "none", "settings": TINY, "scheduler": local.scheduler_address}
+            sweeping = background.submit(stl_gym.sweep, tmp_path / "out", *task, seeds=2, **arguments)
+            while not (lost := client.processing()[nannies[0].worker_address]) and not sweeping.done():
+                time.sleep(0.02)
+            processes[1].kill()
+            result = sweeping.result(timeout=300)
+        assert lost and not result.failures
+        sent_to = [step for step in client.story(*lost) if step[1:3] != ("processing",) * 2 and step[2] == "processing"]
+        assert len(sent_to) >= 2
+        assert client.submit(cluster._on_worker, threads, workers=nannies[1].worker_address).result() == {1}
+
+    there = result.rows[0].runs[1]
+    here = stl_gym.train(*task, encoding="none", seed=1, **TINY)
+    assert there.mean_robustness == here.evaluation.mean_robustness
+    assert all((there.agent.weights[name] == matrix).all() for name, matrix in here.agent.weights.items())
+    assert json.loads((there.folder / "evaluation.json").read_text())["agent"] == str(there.folder)
+
+
+def test_a_failed_run_stops_no_other_and_a_repeat_skips_the_finished(task, tmp_path, capsys, without_dask):
+    out = tmp_path / "out"
+    command = ["sweep", "--out", out, "--specs", task[0], "--world", task[1], "--encoding", "none", "--workers", 0]
+    command = [*map(str, command), "--seeds", "1", "--set", "updates=4", "--set", "learning-rate=1e39,0.01"]
+    assert main([*command, "--json"]) == 3
+    first = json.loads(capsys.readouterr().out)
+    assert [run["learning_rate"] for run in first["runs"]] == [0.01] and "1 of 2 runs failed" in first["error"]
+    assert [row[:2] for row in first["table"]["rows"]] == [
+        ["bptt none learning_rate=1e+39", "0 of 1"],
+        ["bptt none learning_rate=0.01", "1 of 1"],
+    ]
+    (saved,) = csv.DictReader((out / "sweep.csv").read_text().splitlines())
+    assert float(saved["mean_robustness"]) == first["runs"][0]["mean_robustness"]
+    assert (out / "sweep.png").stat().st_size > 10_000
+
+    def changed_at():
+        return {file: file.stat().st_mtime_ns for file in out.glob("runs/*0.01*/*")}
+
+    before = changed_at()
+    assert main([*command[:-1], "learning_rate=1e-2,0.02"]) == 0
+    assert "1 of these runs had finished earlier" in capsys.readouterr().out and before == changed_at() != {}
+    task[0].write_text("F G goal\n")
+    assert main(command) == 2 and "differ: specs" in capsys.readouterr().err
+
+
+def test_a_worker_carries_on_from_the_files_it_is_sent(task, tmp_path):
+    def stop(stage, done, total):
+        if (stage, done) == ("Training", 2):
+            raise KeyboardInterrupt
+
+    arguments = {"specs": stl_gym.Suite.load(*task), "encoding": "none", **TINY}
+    with pytest.raises(KeyboardInterrupt):
+        stl_gym.train(out=tmp_path / "run", progress=stop, **arguments)
+    begun = pack(tmp_path / "run")
+    parcel, reason = train_elsewhere(arguments, begun, "home", tmp_path)
+    assert reason is None and parcel["log.csv"].startswith(begun["log.csv"]) and parcel["log.csv"] != begun["log.csv"]
+
+
+@pytest.mark.parametrize("name", ["../run.json", "/run.json", "tensorboard/../../a.json", "..\\a.json", "agent.py"])
+def test_a_parcel_holds_only_a_runs_files(name, tmp_path):
+    with pytest.raises(stl_gym.JobError, match="no file of a run"):
+        unpack({"run.json": b"{}", name: b""}, tmp_path / "out" / "run")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_setting_applies_where_it_exists_and_names_stay_apart():
+    grid = variants(["bptt", "ppo"], ["stl2vec", "none"], {"gamma": [0.9, 1], "embedding.size": 4})
+    assert [variant.name for variant in grid] == [
+        *("bptt-stl2vec-embedding.size=4", "bptt-none"),
+        *("ppo-stl2vec-embedding.size=4-gamma=0.9", "ppo-stl2vec-embedding.size=4-gamma=1"),
+        *("ppo-none-gamma=0.9", "ppo-none-gamma=1"),
+    ]
+    assert grid[0].arguments["embedding"] == {"size": 4}
+    names = {variant.name for variant in variants("bptt", ["../a/b", "../a_b", "x" * 500], {})}
+    assert len(names) == 3 and all("/" not in name and len(name) < 120 for name in names)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"algos": "bppt"}, "Did you mean 'bptt'"),
+        ({"algos": ["bptt", "generalist"]}, "different suites"),
+        ({"encodings": ["one_hot", "program"]}, "bptt-program-seed0: bptt needs a vector"),
+        ({"encodings": []}, "no value for encodings"),
+        ({"settings": {"hiden": 8}}, "Did you mean 'hidden'"),
+        ({"settings": {"hidden": [8, -1]}}, "hidden must be a whole number"),
+        ({"seeds": 0}, "seeds must be"),
+        ({"workers": None}, r'pip install "\.\[sweep\]"'),
+        ({"workers": 2, "scheduler": "127.0.0.1:1"}, "either"),
+        ({"workers": None, "scheduler": "localhost"}, "looks like"),
+    ],
+)
+def test_bad_input_is_refused_before_anything_is_written(arguments, message, tmp_path, without_dask):
+    with pytest.raises(stl_gym.StlGymError, match=message):
+        stl_gym.sweep(tmp_path / "out", **{"workers": 0, **arguments})
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_folder_in_other_use_is_left_alone(task, tmp_path):
+    with pytest.raises(stl_gym.StlGymError, match="in use already"):
+        stl_gym.sweep(tmp_path, *task, encodings="none")
+    assert set(tmp_path.iterdir()) == set(task)
