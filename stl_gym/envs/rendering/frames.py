@@ -81,6 +81,11 @@ class Renderer:
         offsets = offsets / np.maximum(np.abs(offsets).max(axis=-1, keepdims=True), limit)
         return offsets * [_FARTHEST, -_FARTHEST] + _MAP.center
 
+    def to_place(self, pixel: tuple[int, int]) -> np.ndarray | None:
+        """The place at a frame's (column, row), or None if that is not on the map."""
+        offset = np.subtract(pixel, _MAP.center) * [1, -1] / self._scale
+        return self._view.centre + offset if _MAP.collidepoint(pixel) else None
+
     def _heading(self, trace: np.ndarray, places: np.ndarray) -> float | None:
         """Radians clockwise from +y; None for a vehicle with no ``theta`` that has not moved yet."""
         if "theta" in self.world.dynamics.states:

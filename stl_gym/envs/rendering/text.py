@@ -37,16 +37,21 @@ def shorten(text: str, most: int) -> str:
 
 def fit_title(text: str, width: float) -> tuple[list[str], int]:
     """The lines and the type size of a heading: a longer one gets smaller type, and at last an ellipsis."""
-    lines: list[str]
     for most_lines, size in ((1, 18), (2, 15), (3, 12)):
-        lines, rest = [], shorten(text, most_lines * _LONGEST_LINE)
-        while rest and len(lines) < most_lines:
-            line = _first_line(rest[:_LONGEST_LINE], width - size, size)  # leaves room for the ellipsis
-            lines.append(line.rstrip())
-            rest = rest[len(line) :]
-        if not rest:
-            return lines, size
-    return [*lines[:-1], lines[-1] + " …"], size
+        lines, is_whole = wrap(text, width, size, most_lines)
+        if is_whole:
+            break
+    return lines, size
+
+
+def wrap(text: str, width: float, size: int, most_lines: int) -> tuple[list[str], bool]:
+    """The lines of a text, and whether they hold all of it. If not, the last ends in an ellipsis."""
+    lines, rest = list[str](), shorten(text, most_lines * _LONGEST_LINE)
+    while rest and len(lines) < most_lines:
+        line = _first_line(rest[:_LONGEST_LINE], width - size, size)  # leaves room for the ellipsis
+        lines.append(line.rstrip())
+        rest = rest[len(line) :]
+    return ([*lines[:-1], lines[-1] + " …"] if rest else lines), not rest
 
 
 def _first_line(text: str, width: float, size: int) -> str:

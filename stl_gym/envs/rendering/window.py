@@ -24,7 +24,7 @@ class Window:
         if self.dismissed:
             return
         picture = surface_on(frame)
-        screen = _screen(picture.get_size())
+        screen = open_screen(picture.get_size())
         _users.add(self)
         time.sleep(max(0.0, self._due - time.monotonic()))
         self._due = time.monotonic() + 1 / FRAMES_PER_SECOND
@@ -43,7 +43,7 @@ class Window:
                 pygame.display.quit()
 
 
-def _screen(size: tuple[int, int]) -> pygame.Surface:
+def open_screen(size: tuple[int, int]) -> pygame.Surface:
     """The open window, or a new one: another library may have closed or resized ours."""
     try:
         pygame.display.init()

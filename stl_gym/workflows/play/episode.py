@@ -1,0 +1,64 @@
+"""An episode on screen: it follows an agent's attempt until the user takes over."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from stl_gym.envs.single import StlEnv
+from stl_gym.workflows.play.attempts import Attempt
+from stl_gym.world.monitor import Monitor
+from stl_gym.world.trajectory import Trajectories, Trajectory
+
+USER = "you"
+
+
+class Played(NamedTuple):
+    driver: str  # an agent's name, "you", or both
+    trajectory: Trajectory
+
+
+class Episode:
+    def __init__(self, attempt: Attempt, noise: np.random.Generator) -> None:
+        self.attempt, self.formula, self.world = attempt, attempt.trajectory.formula, attempt.trajectory.world
+        self._env = StlEnv([self.formula], "none", self.world)
+        self._env.np_random = noise
+        self._env.reset()  # its first use may compile, which must not wait for the first key
+        self._monitor = Monitor(self.formula, world=self.world, horizon=self.world.horizon)
+        for state in attempt.trajectory.states[:2]:  # from step 1 on, a part's step tells whether it is judged afresh
+            self._monitor.step(state)
+        self.inner = [part.step > 0 for part in self._monitor.parts()]
+        self.restart()
+
+    def restart(self) -> None:
+        self.states: list[np.ndarray] = []
+        self._actions: list[np.ndarray] = []
+        self._taken_over_at: int | None = None
+        self.result: Played | None = None
+        self._monitor.reset()
+        self._arrive(self.attempt.trajectory.states[0])
+
+    def follow(self) -> None:
+        """Take the agent's next step."""
+        planned, t = self.attempt.trajectory, len(self._actions)
+        self._advance(planned.actions[t], planned.states[t + 1])
+
+    def steer(self, action: np.ndarray) -> None:
+        """Take a step of the user's. The environment makes it, so that it meets the world's noise."""
+        t = len(self._actions)
+        self._env.reset(options={"start": self.states[-1]})
+        self._advance(action, self._env.step(action)[4]["state"], by_user_from=t)
+
+    def _advance(self, action: np.ndarray, state: np.ndarray, by_user_from: int | None = None) -> None:
+        self._arrive(state)
+        self._actions.append(action)
+        if self._taken_over_at is None:
+            self._taken_over_at = by_user_from
+        if len(self._actions) == self.world.horizon:
+            agent, arrays = self.attempt.agent, (np.array([[each]]) for each in (self.states, self._actions))
+            driver = {None: agent, 0: USER}.get(self._taken_over_at, f"{agent}, then {USER}")
+            self.result = Played(driver, Trajectories.score(self._env.suite, *arrays).of(0)[0])
+
+    def _arrive(self, state: np.ndarray) -> None:
+        self._monitor.step(state)  # first, because it raises where an atom has no value
+        self.states.append(state)
+        self.parts = self._monitor.parts()

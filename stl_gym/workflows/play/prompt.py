@@ -1,0 +1,66 @@
+"""The line in which a formula is typed, and the formulas that it offers."""
+
+from collections.abc import Iterable
+from itertools import chain, zip_longest
+
+from stl_gym.envs.rendering.canvas import pygame
+from stl_gym.workflows.play.attempts import Task
+from stl_gym.world.suite import Suite
+
+_LONGEST = 1000  # characters
+
+
+def in_turns(suite: Suite) -> list[str]:
+    """The formulas with their families taking turns, so that the first few show every kind."""
+    families: dict[str, list[str]] = {}
+    for family, text in zip(suite.families, suite.texts, strict=True):
+        families.setdefault(family, []).append(text)
+    return [text for text in chain(*zip_longest(*families.values())) if text]
+
+
+class Prompt:
+    def __init__(self, known: Iterable[str]) -> None:
+        self._known = list(dict.fromkeys(known))
+        self.text, self.cursor = "", 0
+        self._write("", "")
+
+    @property
+    def task(self) -> Task | None:
+        """The offer that is marked, or else what is typed."""
+        if self.marked is not None:
+            return list(self.offers.values())[self.marked]
+        return Task(self.text.strip()) if self.text.strip() else None
+
+    def offer(self, offers: dict[str, Task]) -> None:
+        """None is marked at first, so that Enter alone never confirms a reading."""
+        self.offers = offers
+        self.marked: int | None = None
+
+    def type(self, text: str) -> None:
+        if len(self.text) + len(text) <= _LONGEST:
+            self._write(self.text[: self.cursor] + text, self.text[self.cursor :])
+
+    def press(self, key: int, control: bool) -> None:
+        before, after = self.text[: self.cursor], self.text[self.cursor :]
+        places = {pygame.K_LEFT: self.cursor - 1, pygame.K_RIGHT: self.cursor + 1}
+        places |= {pygame.K_HOME: 0, pygame.K_END: len(self.text)}
+        if key in places:
+            self.cursor = min(max(places[key], 0), len(self.text))
+        elif key == pygame.K_BACKSPACE:
+            self._write("" if control else before[:-1], after)
+        elif key == pygame.K_DELETE:
+            self._write(before, "" if control else after[1:])
+        elif key in (pygame.K_UP, pygame.K_DOWN):
+            self.move_mark(1 if key == pygame.K_DOWN else -1)
+        elif key == pygame.K_TAB and self.offers:
+            task = list(self.offers.values())[self.marked or 0]
+            self._write(task.text if task.meaning is None else str(task.meaning), "")
+
+    def move_mark(self, rows: int) -> None:
+        row = min((-1 if self.marked is None else self.marked) + rows, len(self.offers) - 1)
+        self.marked = row if row >= 0 else None
+
+    def _write(self, before: str, after: str) -> None:
+        self.text, self.cursor = before + after, len(before)
+        words = self.text.split()
+        self.offer({text: Task(text) for text in self._known if all(word in text for word in words)})

@@ -1,0 +1,77 @@
+"""The picture of a game: the environment's own frame, and the panel beside it."""
+
+import numpy as np
+
+from stl_gym.envs.rendering import panel, style
+from stl_gym.envs.rendering.canvas import disc, put, pygame, surface_on
+from stl_gym.envs.rendering.text import score_text, shorten
+from stl_gym.workflows.play.game import STEP_SECONDS, Game
+
+_SYNTAX = (
+    "F eventually, G always, U until, X next, ! not, & and, | or. A window of steps follows its operator, as in "
+    "F[0,10]. With the language extra, English works too."
+)
+_PROMPT_KEYS = [("Enter", "drive it from here"), ("Esc", "go back"), ("↑ ↓", "pick"), ("Tab", "edit the pick")]
+_KEYS = [
+    *[("Enter", "another formula"), ("Click", "start here; drag to aim")],
+    *[("Space", "pause"), ("N", "a new random start")],
+    *[("S", "one step"), ("A", "let the agent drive")],
+    *[("R", "restart"), ("Q", "quit")],
+    ("Shift", "drive gently"),
+]
+
+
+def is_moving(game: Game, now: float) -> bool:
+    """Whether the picture changes with time alone."""
+    return len(game.episode.states) > 1 and now < game.stepped_at + STEP_SECONDS
+
+
+def status(game: Game) -> str:
+    episode, agent = game.episode, shorten(game.episode.attempt.agent, 40)
+    if game.thinking:
+        return "Thinking…"
+    if game.prompt:
+        return "Type a formula, or pick one"
+    if episode.result and game.is_manual:
+        own, theirs = (score_text(each.trajectory.robustness) for each in (episode.result, episode.attempt))
+        return f"You scored {own}; {agent} scores {theirs}"
+    if episode.result:
+        return f"{agent} scored {score_text(episode.result.trajectory.robustness)}. Your turn: use the arrows"
+    if game.is_manual:
+        return "You drive: each arrow key is one step"
+    return f"Paused: {agent}" if game.is_paused else f"{agent} drives"
+
+
+def caption(game: Game) -> str:
+    return f"stl-gym: step {len(game.episode.states) - 1}/{game.world.horizon}. {status(game)}"
+
+
+def _note(game: Game) -> tuple[str, bool]:
+    """What stands under the box, and whether it is an error."""
+    prompt, reading = game.prompt, game.episode.attempt.reading
+    if prompt and prompt.marked is not None and prompt.task and prompt.task.meaning is not None:
+        return f"{list(prompt.offers)[prompt.marked]} As a formula: {prompt.task.meaning}", False  # its row may cut it
+    if game.error:
+        return game.error, True
+    return _SYNTAX if prompt else reading and f"Read as: {reading}", False
+
+
+def draw(surface: pygame.Surface, game: Game, now: float) -> None:
+    episode, prompt, states, outcome = game.episode, game.prompt, np.array(game.episode.states), None
+    if is_moving(game, now):  # the vehicle glides to its newest sample
+        states[-1] = states[-2] + (states[-1] - states[-2]) * (now - game.stepped_at) / STEP_SECONDS
+    elif episode.result:
+        outcome = episode.result.trajectory.robustness, episode.result.trajectory.satisfied
+    surface.blit(surface_on(game.renderer.frame(episode.formula, states, outcome)), (0, 0))
+    if game.drag:
+        pygame.draw.aaline(surface, style.INK, game.drag, game.pointer)
+        put(surface, disc(14, style.INK), *game.drag)
+
+    panel.draw_heading(surface, status(game), *_note(game))
+    if prompt:
+        panel.draw_box(surface, prompt.text, prompt.cursor)
+        panel.draw_offers(surface, list(prompt.offers), prompt.marked)
+    else:
+        panel.draw_box(surface, episode.attempt.task.text, None)
+        panel.draw_parts(surface, episode.parts, episode.inner, game.scroll)
+    panel.draw_keys(surface, _PROMPT_KEYS if prompt else [*_KEYS, ("Arrows", game.steering.legend)])
