@@ -56,9 +56,12 @@ def run_on_cluster(
 ) -> Generator[tuple[Job, str | None], None, None]:
     """Each job as it ends, with the reason if it failed. Its files are in its folder by then."""
     with ExitStack() as stack:
-        cluster = scheduler or stack.enter_context(local_cluster(min(workers or CPU_COUNT, len(jobs))))
         try:
+            cluster = scheduler or stack.enter_context(local_cluster(min(workers or CPU_COUNT, len(jobs))))
             client = stack.enter_context(Client(cluster, timeout=_SECONDS_TO_CONNECT, set_as_default=False))
+        except RuntimeError as error:
+            hint = 'A script must start its runs under `if __name__ == "__main__":`.'
+            raise JobError(f"Cannot start the workers: {error} {hint}") from None
         except OSError as error:
             raise JobError(f"Cannot reach the scheduler. {error}") from None
         waiting = {}
