@@ -16,7 +16,7 @@ def export(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write one step of a BPTT agent to ONNX, with its recurrent state as input and output."""
+    """Write a BPTT agent's step to ONNX. Its recurrent state is an input and an output."""
     from stl_gym.agents import exporting
     from stl_gym.cli import output
 

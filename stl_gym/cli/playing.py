@@ -20,7 +20,7 @@ def play(
     seed: options.Seed = 0,
     as_json: options.AsJson = False,
 ) -> None:
-    """Open a window: pick or type formulas, watch an agent drive them, or drive them yourself."""
+    """Open a window in which an agent, or you, drive any formula."""
     from stl_gym.cli import output
     from stl_gym.workflows.play import loop
 

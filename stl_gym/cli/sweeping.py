@@ -29,7 +29,7 @@ def sweep(
     scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> int:
-    """Train algorithms x encodings x settings x seeds, and compare them. Exits with 3 if a run fails."""
+    """Train algorithms x encodings x settings x seeds. Exits with 3 if a run fails."""
     from stl_gym.cli import output
     from stl_gym.workflows.sweep import sweeping
     from stl_gym.workflows.sweep.pool import describe_failures

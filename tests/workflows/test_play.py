@@ -126,6 +126,20 @@ def test_english_without_its_extra_gives_the_install_command(monkeypatch):
     assert 'pip install ".[language]"' in player.game.error
 
 
+def test_english_is_driven_but_an_unsure_reading_only_once_it_is_picked(tmp_path, monkeypatch):
+    pytest.importorskip("stl_gym.workflows.saying")
+    monkeypatch.chdir(tmp_path)
+    player = Player(agent=None)
+    player.enter("go to r2")
+    assert player.game.episode.formula == stl_gym.parse("F r2")
+    player.enter("robot 7, go to r3"), player.tap("RETURN"), player.watch(2)
+    assert "Nothing was driven" in player.game.error and len(player.states) == 1
+    player.tap("DOWN")
+    picked = player.game.prompt.task.meaning
+    player.tap("RETURN")
+    assert player.game.episode.formula == picked and not list(tmp_path.iterdir())
+
+
 def test_the_user_takes_over_and_is_scored():
     player = Player()
     player.watch(2), player.tap("UP", "RIGHT"), player.tap("UP", mod=pygame.KMOD_LSHIFT), player.watch(5)

@@ -72,4 +72,4 @@ class Pilot:
         except UnsureError:
             raise
         except StlGymError as error:
-            raise StlGymError(f"That is no formula, so it was read as English. {error}") from None
+            raise StlGymError(f"As English, since it is no formula: {error}") from None

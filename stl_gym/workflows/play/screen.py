@@ -8,8 +8,8 @@ from stl_gym.envs.rendering.text import score_text, shorten
 from stl_gym.workflows.play.game import STEP_SECONDS, Game
 
 _SYNTAX = (
-    "F eventually, G always, U until, X next, ! not, & and, | or. A window of steps follows its operator, as in "
-    "F[0,10]. With the language extra, English works too."
+    "F is eventually, G always, U until and X next, each with an optional window of steps, as in F[0,10]. "
+    "Combine with !, &, |, ->. With the language extra, English works too."
 )
 _PROMPT_KEYS = [("Enter", "drive it from here"), ("Esc", "go back"), ("↑ ↓", "pick"), ("Tab", "edit the pick")]
 _KEYS = [
