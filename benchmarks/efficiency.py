@@ -11,7 +11,7 @@ import numpy as np
 
 import stl_gym
 from stl_gym.workflows.study.methods import METHODS, training_arguments
-from stl_gym.workflows.study.tables import Table, spread
+from stl_gym.workflows.tables import Table, spread
 
 BUDGETS, SEEDS, TARGET = (150, 200, 250, 300, 400, 500), range(3), 0.475
 

@@ -13,7 +13,7 @@ import numpy as np
 import stl_gym
 from stl_gym.planning.tasks import needs_motion
 from stl_gym.seeds import stream
-from stl_gym.workflows.study.tables import Table
+from stl_gym.workflows.tables import Table
 
 STARTS, SWITCHES_A_STEP = 10, 80
 

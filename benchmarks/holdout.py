@@ -12,7 +12,7 @@ from stl_gym.embeddings import Encoding
 from stl_gym.logic.analysis import region_roles
 from stl_gym.logic.formula import Region
 from stl_gym.seeds import stream
-from stl_gym.workflows.study.tables import Table, spread
+from stl_gym.workflows.tables import Table, spread
 
 SUITE, SEEDS = stl_gym.Suite.load("paper369"), range(3)
 OPERATORS = ("&", "|", "!", "U", "G", "F[0,20]", "F[0,15]", "F[0,10]", "F[11,20]")

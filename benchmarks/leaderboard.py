@@ -19,7 +19,7 @@ from benchmarks.speed.report import machine
 from stl_gym.agents.bptt.settings import BpttSettings
 from stl_gym.agents.sb3.settings import ALGORITHMS
 from stl_gym.workflows.study.methods import METHODS, training_arguments
-from stl_gym.workflows.study.tables import Table, spread
+from stl_gym.workflows.tables import Table, spread
 
 BPTT_SEEDS, OTHER_SEEDS = range(5), range(3)
 REFERENCES = {"planner": "Planner (the ceiling)", "replay": "One replayed plan", "random": "Random actions"}

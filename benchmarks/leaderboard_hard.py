@@ -10,7 +10,7 @@ from pathlib import Path
 
 import stl_gym
 from stl_gym.seeds import stream
-from stl_gym.workflows.study.tables import Table
+from stl_gym.workflows.tables import Table
 
 STARTS = 3
 UNTRAINED = {

@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     from stl_gym import agents, embeddings
     from stl_gym.agents.bptt.rollout import rollout
     from stl_gym.agents.evaluation import evaluate
+    from stl_gym.agents.exporting import export
     from stl_gym.embeddings.stl2vec import embed
+    from stl_gym.envs.portable import portable_spec
     from stl_gym.envs.rendering.animation import save_gif
     from stl_gym.envs.rendering.figures import plot
     from stl_gym.envs.wrappers import StlReward
@@ -22,8 +24,10 @@ if TYPE_CHECKING:
     from stl_gym.planning.tasks import generate_tasks
     from stl_gym.workflows.checking import check
     from stl_gym.workflows.comparison import compare
+    from stl_gym.workflows.play.loop import play
     from stl_gym.workflows.running import run
     from stl_gym.workflows.study.reproduction import reproduce
+    from stl_gym.workflows.sweep.sweeping import sweep
     from stl_gym.workflows.training import train
     from stl_gym.world.dynamics import Dynamics
     from stl_gym.world.monitor import Monitor
@@ -53,14 +57,18 @@ __all__ = [
     "embed",
     "embeddings",
     "evaluate",
+    "export",
     "generate_tasks",
     "parse",
     "plan",
+    "play",
     "plot",
+    "portable_spec",
     "reproduce",
     "rollout",
     "run",
     "save_gif",
+    "sweep",
     "train",
 ]
 
@@ -91,6 +99,10 @@ __getattr__ = lazy_exports(
         "run": "workflows.running",
         "train": "workflows.training",
         "reproduce": "workflows.study.reproduction",
+        "sweep": "workflows.sweep.sweeping",
+        "play": "workflows.play.loop",
+        "export": "agents.exporting",
+        "portable_spec": "envs.portable",
     },
 )
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import typer
 
-from stl_gym.cli import checking, embedding, learning, study, tasks, trajectories
+from stl_gym.cli import checking, embedding, exporting, learning, playing, study, sweeping, tasks, trajectories
 from stl_gym.errors import JobError, StlGymError
 
 app = typer.Typer(
@@ -23,11 +23,14 @@ for _command in (
     learning.evaluate,
     trajectories.run,
     trajectories.plan,
+    playing.play,
     tasks.tasks,
     checking.check,
     embedding.embed,
     embedding.similar,
+    sweeping.sweep,
     study.reproduce,
+    exporting.export,
 ):
     app.command()(_command)
 

@@ -73,10 +73,7 @@ def train(
     if resume and folder is None:
         raise StlGymError("To resume, name the run's folder with --out.")
     request = Request(specs, world, algo, encoding, seed, embedding or {}, settings)
-    recipe, given = request.resolve(_earlier_recipe(folder, policy) if folder and resume else None)
-    if folder and resume and folder.encoding.exists():
-        given = _stored_encoding(folder, given)
-    check_trainable(recipe, given, policy)
+    recipe, given = settle(request, folder if resume else None, policy)
 
     with folder.claimed(resume) if folder else nullcontext():
         vectors = _prepare(recipe, given, folder, policy, progress)
@@ -96,6 +93,15 @@ def train(
             draw_run(folder.path, evaluation, learning.log)
     times = {**learning.seconds, "total": time.perf_counter() - began}
     return Run(agent, evaluation, learning.log, trainer.steps, times, folder.path if folder else None, recipe.seed)
+
+
+def settle(request: Request, resumed: RunFolder | None, policy: Any = None) -> tuple[Recipe, Encoding | None]:
+    """The recipe, and the encoding if it is ready-made. It raises, writing nothing, if the run could not be made."""
+    recipe, given = request.resolve(_earlier_recipe(resumed, policy) if resumed else None)
+    if resumed and resumed.encoding.exists():
+        given = _stored_encoding(resumed, given)
+    check_trainable(recipe, given, policy)
+    return recipe, given
 
 
 def _earlier_recipe(folder: RunFolder, policy: Any) -> Recipe | None:
