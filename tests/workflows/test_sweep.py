@@ -1,9 +1,12 @@
 import csv
 import json
+import os
+import socket
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import dask
 import psutil
 import pytest
 from distributed import Client
@@ -12,6 +15,7 @@ import stl_gym
 from stl_gym.cli import main
 from stl_gym.workflows.sweep import cluster
 from stl_gym.workflows.sweep.grid import variants
+from stl_gym.workflows.sweep.jobs import Job
 from stl_gym.workflows.sweep.parcels import pack, train_elsewhere, unpack
 
 WORLD = """
@@ -72,6 +76,43 @@ def test_a_killed_workers_run_is_tried_again_and_gives_the_same_agent(task, tmp_
     assert there.mean_robustness == here.evaluation.mean_robustness
     assert all((there.agent.weights[name] == matrix).all() for name, matrix in here.agent.weights.items())
     assert json.loads((there.folder / "evaluation.json").read_text())["agent"] == str(there.folder)
+
+
+def test_a_run_that_kills_its_worker_spares_those_queued_behind_it(tmp_path, monkeypatch):
+    def on_worker(work):
+        if work.args[2].endswith("greedy"):
+            time.sleep(0.3)  # until the others have joined its queue
+            os._exit(1)
+        return {}, None
+
+    monkeypatch.setattr(cluster, "_on_worker", on_worker)
+    jobs = [Job(tmp_path / name, {}) for name in ("greedy", "first", "second")]
+    with dask.config.set({"distributed.scheduler.allowed-failures": 0}):
+        reasons = {job.folder.name: reason for job, reason in cluster.run_on_cluster(jobs, 1, None)}
+    assert "died on it" in reasons.pop("greedy") and reasons == {"first": None, "second": None}
+
+
+@pytest.mark.parametrize(("protocol", "message"), [("tcp", "the dashboard's"), ("tls", "TLS")])
+def test_a_port_that_is_no_scheduler_is_an_error(protocol, message, task, tmp_path, monkeypatch):
+    monkeypatch.setattr(cluster, "_SECONDS_TO_CONNECT", 1)
+    with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(stl_gym.JobError, match=message):
+        address = f"{protocol}://127.0.0.1:{silent.getsockname()[1]}"
+        stl_gym.sweep(tmp_path / "out", *task, encodings="none", scheduler=address)
+
+
+def test_a_finished_run_counts_only_with_the_defaults_and_its_results(task, tmp_path):
+    def sweep():
+        return stl_gym.sweep(tmp_path / "out", *task, encodings="none", settings=TINY, seeds=2, workers=0)
+
+    first, second = (run.folder for run in sweep().rows[0].runs.values())
+    (second / "checkpoint.safetensors").unlink()
+    with pytest.raises(stl_gym.StlGymError, match="delete that run's folder"):
+        sweep()
+    record = json.loads((first / "run.json").read_text())
+    record["settings"]["momentum"] = 0.5  # as a version with another default would have left it
+    (first / "run.json").write_text(json.dumps(record))
+    with pytest.raises(stl_gym.StlGymError, match="differ: momentum"):
+        sweep()
 
 
 def test_a_failed_run_stops_no_other_and_a_repeat_skips_the_finished(task, tmp_path, capsys, without_dask):
@@ -144,6 +185,7 @@ def test_a_setting_applies_where_it_exists_and_names_stay_apart():
         ({"workers": None}, r'pip install "\.\[sweep\]"'),
         ({"workers": 2, "scheduler": "127.0.0.1:1"}, "either"),
         ({"workers": None, "scheduler": "localhost"}, "looks like"),
+        ({"workers": None, "scheduler": "127.0.0.1:87860"}, "looks like"),
     ],
 )
 def test_bad_input_is_refused_before_anything_is_written(arguments, message, tmp_path, without_dask):

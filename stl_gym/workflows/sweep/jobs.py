@@ -1,7 +1,7 @@
 """A training run that is asked for, and the same run once it is finished."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from stl_gym.workflows.training import settle, train
 from stl_gym.world.suite import Suite
 
 LAST_FILE = "rollouts.gif"  # `train` writes it after all others, so it marks a finished run
+SCORES_FILE = "evaluation.json"
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,13 +40,18 @@ class Job:
         run_folder = RunFolder(folder)
         if not run_folder.record.exists():
             require_unused_folder(folder)
+        request = Request(specs, None, algo, encoding, seed, embedding or {}, settings)
         try:
-            recipe, given = settle(Request(specs, None, algo, encoding, seed, embedding or {}, settings), run_folder)
+            recipe, given = settle(_spelled_out(request) if run_folder.record.exists() else request, run_folder)
         except StlGymError as error:
             raise StlGymError(f"The run {folder.name}: {error}") from None
         vectors = encoding if recipe.encoding == encoding else given  # a name, or what the file holds
         choices = {"specs": specs, "algo": algo, "encoding": vectors, "seed": seed, "embedding": embedding}
-        return Job(folder, choices | settings)
+        job = Job(folder, choices | settings)
+        for needed in (folder / SCORES_FILE, run_folder.checkpoint) if job.is_finished else ():
+            if not needed.exists():
+                raise StlGymError(f"{needed} is missing. Put it back, or delete that run's folder to train it again.")
+        return job
 
     @property
     def is_finished(self) -> bool:
@@ -59,6 +65,13 @@ class Job:
         except Exception as error:
             return reason_for(error)
         return None
+
+
+def _spelled_out(request: Request) -> Request:
+    """With the defaults stated, since a resumed run would otherwise keep its own, such as an older version's."""
+    fresh, _ = request.resolve()
+    embedding = asdict(fresh.embedding) if fresh.encoding == "stl2vec" else {}
+    return replace(request, algo=fresh.algo, embedding=embedding, settings=asdict(fresh.settings))
 
 
 def reason_for(error: BaseException) -> str:
@@ -76,7 +89,7 @@ class FinishedRun:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        scores = load_description(folder / "evaluation.json", "evaluation")
+        scores = load_description(folder / SCORES_FILE, "evaluation")
         _, details = load_arrays(RunFolder(folder).checkpoint, "checkpoint")
         with reading(folder):
             self.mean_robustness, self.satisfied = float(scores["mean_robustness"]), float(scores["satisfied"])

@@ -10,7 +10,7 @@ from stl_gym.errors import StlGymError, import_extra, require_whole
 from stl_gym.progress import Progress
 from stl_gym.workflows.sweep.jobs import Job
 
-_ADDRESS = re.compile(r"((tcp|tls)://)?(\w[\w.-]*|\[[\da-fA-F:]+\]):\d{1,5}")
+_ADDRESS = re.compile(r"((tcp|tls)://)?(\w[\w.-]*|\[[\da-fA-F:]+\]):(?P<port>\d{1,5})")
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,8 @@ class Pool:
         if self.scheduler is not None:
             if self.workers is not None:
                 raise StlGymError("Give either workers or a scheduler, which brings workers of its own.")
-            if not (isinstance(self.scheduler, str) and _ADDRESS.fullmatch(self.scheduler)):
+            address = isinstance(self.scheduler, str) and _ADDRESS.fullmatch(self.scheduler)
+            if not (address and 0 < int(address["port"]) < 2**16):
                 raise StlGymError(f"A scheduler's address looks like tcp://127.0.0.1:8786, not {self.scheduler!r}.")
         if self.workers != 0:
             import_extra("distributed", "sweep")
