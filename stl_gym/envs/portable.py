@@ -9,6 +9,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from stl_gym.embeddings.encoding import MADE_FROM_THE_SUITE, EncodingLike, load_encoding
 from stl_gym.envs.single import StlEnv
+from stl_gym.errors import require_known
 from stl_gym.storage import reading
 from stl_gym.world.suite import Suite, SuiteLike, WorldLike
 
@@ -23,6 +24,8 @@ def portable_spec(
     The spec holds the formulas, the world and the vectors themselves, so its JSON opens on any machine.
     Of an encoding that is a function, it holds only the vectors of ``specs``.
     """
+    for keyword in others:  # Gymnasium's own error would print every formula and vector
+        require_known("keyword", keyword, ("specs", "encoding", "world", "reward", "render_mode"))
     suite = Suite.load(specs, world)
     keywords = {"suite": suite.to_data(), **others}
     if isinstance(encoding, str) and encoding in ("stl2vec", *MADE_FROM_THE_SUITE):

@@ -96,6 +96,11 @@ def test_a_portable_spec_survives_json_with_its_world_and_vectors(yard_suite):
         np.testing.assert_equal(play(copy, ACTIONS[:10, 0]), play(gym.make("STL2D-v0", **keywords), ACTIONS[:10, 0]))
 
 
+def test_a_portable_spec_refuses_an_unknown_keyword():
+    with pytest.raises(stl_gym.StlGymError, match="Did you mean 'reward'"):
+        stl_gym.portable_spec(rewrd="dense")
+
+
 @pytest.mark.filterwarnings("ignore:`(author|code_permalink|eval_env)")
 def test_the_minari_example_records_episodes_that_replay(tmp_path, monkeypatch):
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
