@@ -8,8 +8,10 @@ import numpy as np
 
 from stl_gym.agents.base import TrainedAgent
 from stl_gym.embeddings.encoding import COMPUTED, load_encoding
+from stl_gym.envs.episodes import KEYWORDS
 from stl_gym.envs.vector import StlVectorEnv
 from stl_gym.errors import StlGymError, require_known
+from stl_gym.logic.engine import NotFiniteError
 from stl_gym.progress import Progress, silent
 from stl_gym.seeds import stream
 from stl_gym.world.suite import Suite, SuiteLike, WorldLike
@@ -17,13 +19,12 @@ from stl_gym.world.trajectory import Trajectories
 from stl_gym.world.world import World
 
 _EPISODES_AT_ONCE = 2048  # more would only push an agent's arrays out of the cache
-_KEYWORDS = ("specs", "encoding", "world", "reward", "render_mode")
 
 
 def wanted_keywords(name: str, agent: Any) -> dict[str, Any]:
     wanted = dict(getattr(agent, "env_kwargs", None) or {})
     for keyword in wanted:
-        require_known(f"keyword in the env_kwargs of {name}:", keyword, _KEYWORDS)
+        require_known(f"keyword in the env_kwargs of {name}:", keyword, KEYWORDS)
     return wanted
 
 
@@ -102,6 +103,8 @@ class Driver:
     def _blaming(self, moment: str) -> Iterator[None]:
         try:
             yield
+        except NotFiniteError:  # the formula's fault
+            raise
         except Exception as error:
             cause = str(error) if isinstance(error, StlGymError) else f"{type(error).__name__}: {error}"
             raise StlGymError(f"The agent {self.name} failed at {moment}. {cause}") from error

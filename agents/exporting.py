@@ -14,7 +14,7 @@ from stl_gym.agents.bptt.policy import TORCH, Policy
 from stl_gym.agents.loading import resolve
 from stl_gym.agents.network_agent import NetworkAgent
 from stl_gym.errors import StlGymError, import_extra
-from stl_gym.files import PathLike, exists, write_file
+from stl_gym.files import PathLike, require_new_file, write_file
 from stl_gym.storage import to_json
 from stl_gym.world.suite import Suite, SuiteLike
 from stl_gym.world.world_file import world_to_data
@@ -30,8 +30,7 @@ def export(agent: Any, path: PathLike, specs: SuiteLike | None = None) -> dict[s
     """
     if Path(path).suffix.lower() != ".onnx":
         raise StlGymError(f"Cannot export to {str(path)!r}. The name must end in .onnx.")
-    if exists(path):
-        raise StlGymError(f"{path} exists already. Choose another name.")
+    require_new_file(path)
     name, agent = resolve(agent)
     if isinstance(agent, ModuleAgent):
         raise StlGymError(f"The agent {name} runs your own module. Give agent.policy to torch.onnx.export.")

@@ -97,7 +97,7 @@ class ReplayAgent(PlannerAgent):
 
     def _plan(self, starts: np.ndarray) -> np.ndarray:
         positions = {formula: index for index, formula in enumerate(dict.fromkeys(self.formulas))}
-        middle = np.mean(list(self.world.start.values()), axis=1)
+        middle = self.world.middle_start
         plans = plan_suite(Suite(positions, self.world), start=middle, seed=self.seed, guesses=4, iterations=300)
         return plans.actions[[positions[formula] for formula in self.formulas], 0]
 

@@ -32,6 +32,9 @@ class RunFolder:
         self.agent = self.path / "agent.safetensors"
         self.checkpoint = self.path / "checkpoint.safetensors"
         self.log = self.path / "log.csv"
+        self.scores = self.path / "evaluation.json"
+        self.curve = self.path / "learning_curve.png"
+        self.gif = self.path / "rollouts.gif"  # written after all others, so it marks a finished run
 
     @contextmanager
     def claimed(self, resume: bool) -> Iterator[None]:

@@ -21,8 +21,8 @@ UNTRAINED = {
     "random": "Random actions",
 }
 TRAINED = {
-    "Generalist, short training": {"algo": "generalist", "updates": 1500},
-    "The same with no memory": {"algo": "generalist", "updates": 1500, "memory": False},
+    "Generalist, short training": {"algo": "generalist", "updates": 1000},
+    "The same with no memory": {"algo": "generalist", "updates": 1000, "memory": False},
     "BPTT with STL2vec": {"algo": "bptt"},
     "RecurrentPPO with STL2vec": {"algo": "recurrent-ppo"},
     "RecurrentPPO with the program": {"algo": "recurrent-ppo", "encoding": "program"},

@@ -54,6 +54,11 @@ def write_file(path: PathLike, content: str | bytes) -> None:
         partial.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
+def require_new_file(path: PathLike) -> None:
+    if exists(path):
+        raise StlGymError(f"{path} exists already. Choose another name.")
+
+
 def require_unused_folder(path: PathLike) -> None:
     """Raise if results saved in this folder could overwrite something."""
     if Path(path).is_file() or any(not file.name.startswith(".") for file in Path(path).glob("*")):

@@ -15,10 +15,10 @@ from stl_gym.agents.bptt.module_agent import ModuleAgent
 from stl_gym.agents.bptt.policy import Policy
 from stl_gym.agents.bptt.rollout import rollout
 from stl_gym.agents.bptt.settings import BpttSettings
-from stl_gym.agents.bptt.soap import Soap
 from stl_gym.agents.network import Architecture
 from stl_gym.agents.network_agent import NetworkAgent
 from stl_gym.agents.seeding import seeded_globals
+from stl_gym.agents.soap import Soap
 from stl_gym.agents.torch_arrays import load_module_arrays, load_optimizer_arrays, module_arrays, optimizer_arrays
 from stl_gym.compiled.devices import choose_device
 from stl_gym.embeddings.encoding import Encoding

@@ -56,7 +56,7 @@ def draw_formulas(
     varied = min(int(share * total), _MOST_VARIATIONS * len(parents))
     while not formulas:
         fresh = [shapes.task(kinds[i % len(kinds)], 3 + (i % 5 == 0)) for i in range(total - varied)]
-        variations = [shapes.variation(parents[generator.integers(len(parents))]) for _ in range(varied)]
+        variations = [shapes.variation(parents[int(generator.integers(len(parents)))]) for _ in range(varied)]
         drawn = Suite([*fresh, *variations], world)
         formulas = [drawn[i] for i in np.flatnonzero(is_training(signatures(drawn))).tolist()]
     return Suite(formulas, world)

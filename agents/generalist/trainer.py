@@ -7,13 +7,13 @@ import numpy as np
 import torch
 
 from stl_gym.agents.base import TrainedAgent
-from stl_gym.agents.bptt.soap import Soap
 from stl_gym.agents.generalist.agent import GeneralistAgent
 from stl_gym.agents.generalist.lessons import Lessons, blank_observations, draw_formulas, hold_round
 from stl_gym.agents.generalist.policy import HEADS, GeneralistPolicy
 from stl_gym.agents.generalist.settings import GeneralistSettings
 from stl_gym.agents.loading import load
 from stl_gym.agents.seeding import seeded_globals
+from stl_gym.agents.soap import Soap
 from stl_gym.agents.torch_arrays import load_module_arrays, load_optimizer_arrays, module_arrays, optimizer_arrays
 from stl_gym.compiled.devices import choose_device
 from stl_gym.embeddings import program_layout as layout

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import typer
 
-from stl_gym.cli import checking, embedding, exporting, learning, playing, study, sweeping, tasks, trajectories
+from stl_gym.cli import checking, embedding, exporting, playing, study, sweeping, tasks, training, trajectories
 from stl_gym.errors import JobError, StlGymError
 
 app = typer.Typer(
@@ -19,8 +19,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 for _command in (
-    learning.train,
-    learning.evaluate,
+    training.train,
+    training.evaluate,
     trajectories.run,
     trajectories.plan,
     playing.play,

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from stl_gym.cli.options import AsJson, Changes, FormulaText, Seed, Specs, WorldName, parse_changes
-from stl_gym.errors import StlGymError
+from stl_gym.files import require_new_file
 
 
 def embed(
@@ -25,8 +25,7 @@ def embed(
     from stl_gym.cli import output
     from stl_gym.embeddings import stl2vec
 
-    if out.exists():
-        raise StlGymError(f"{out} exists already, and agents may depend on it. Choose another name with --out.")
+    require_new_file(out)
     settings = parse_changes(changes, inspect.signature(stl2vec.embed).parameters)
     with output.working() as progress:
         encoding = stl2vec.embed(specs or "", world, seed=seed, progress=progress, **settings)

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from stl_gym.cli.options import AsJson, Seed, WorldName
-from stl_gym.errors import StlGymError
+from stl_gym.files import require_new_file
 
 
 def tasks(
@@ -21,8 +21,7 @@ def tasks(
     from stl_gym.cli import output
     from stl_gym.planning.tasks import generate_tasks
 
-    if out.exists():
-        raise StlGymError(f"{out} exists already. Choose another name with --out.")
+    require_new_file(out)
     with output.working() as progress:
         suite = generate_tasks(count, world or "paper", split=split, seed=seed, progress=progress)
     suite.save(out)

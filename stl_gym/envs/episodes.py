@@ -20,6 +20,7 @@ from stl_gym.world.motion_kernels import LANES
 from stl_gym.world.suite import Suite, SuiteLike, WorldLike
 
 BOUND = 1e6  # of states and vectors in the observation space: finite for the libraries that need it, never tight
+KEYWORDS = ("specs", "encoding", "world", "reward", "render_mode")  # of both environments
 _MOST_CACHED_TASKS = 1024
 
 Seen = tuple[np.ndarray, np.ndarray]  # the observations and the states
@@ -78,6 +79,8 @@ class Episodes:
         if options and not isinstance(options, Mapping):
             raise StlGymError(f'Reset options are a dict, such as {{"spec": "F r1"}}, not {options!r}.')
         for name, value in (options or {}).items():
+            if name == "minari_autoseed":  # Minari's collector passes its own option on
+                continue
             require_known("reset option", name, ("spec", "start"))
             if name == "spec" and value is not None:
                 tasks, index = self._choose(value)

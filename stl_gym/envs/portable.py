@@ -8,10 +8,12 @@ from typing import Any
 from gymnasium.envs.registration import EnvSpec
 
 from stl_gym.embeddings.encoding import MADE_FROM_THE_SUITE, EncodingLike, load_encoding
+from stl_gym.envs.episodes import KEYWORDS
 from stl_gym.envs.single import StlEnv
 from stl_gym.errors import require_known
 from stl_gym.storage import reading
 from stl_gym.world.suite import Suite, SuiteLike, WorldLike
+from stl_gym.world.world import World
 
 _FILE = "encoding.safetensors"
 
@@ -25,7 +27,7 @@ def portable_spec(
     Of an encoding that is a function, it holds only the vectors of ``specs``.
     """
     for keyword in others:  # Gymnasium's own error would print every formula and vector
-        require_known("keyword", keyword, ("specs", "encoding", "world", "reward", "render_mode"))
+        require_known("keyword", keyword, KEYWORDS)
     suite = Suite.load(specs, world)
     keywords = {"suite": suite.to_data(), **others}
     if isinstance(encoding, str) and encoding in ("stl2vec", *MADE_FROM_THE_SUITE):
@@ -34,7 +36,8 @@ def portable_spec(
         with TemporaryDirectory() as folder:
             load_encoding(encoding, suite).save(Path(folder, _FILE))
             keywords["saved_encoding"] = base64.b64encode(Path(folder, _FILE).read_bytes()).decode()
-    return EnvSpec("STL2D-v0", f"{__name__}:{PortableEnv.__name__}", kwargs=keywords)
+    name = "STL2D-Hard-v0" if suite.world == World.load("hard") else "STL2D-v0"
+    return EnvSpec(name, f"{__name__}:{PortableEnv.__name__}", kwargs=keywords)
 
 
 class PortableEnv(StlEnv):

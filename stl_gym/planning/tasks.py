@@ -115,7 +115,7 @@ def _probes(world: World) -> np.ndarray:
     world = paper if world.has_map_of(paper) else world  # the published suites serve the world `hard` too
     generator, shape = stream(0, "tasks", len(SPLITS)), (_PROBES, world.horizon, len(world.controls))
     actions = generator.uniform(-0.3, 0.3, (_PROBES, 1, shape[2])) + generator.uniform(-0.7, 0.7, shape)
-    return world.simulate(_proving_starts(world)[0], actions)
+    return world.simulate(world.middle_start, actions)
 
 
 def _proving_starts(world: World) -> np.ndarray:
@@ -123,7 +123,7 @@ def _proving_starts(world: World) -> np.ndarray:
     ranges = np.array(list(world.start.values()))
     reach = np.minimum(np.ptp(ranges[world.position], axis=1), world.region_width) / 2
     offsets = dict.fromkeys([(0.0, 0.0), *product(*((-way, way) for way in reach.tolist()))])
-    starts = np.tile(ranges.mean(axis=1), (len(offsets), 1))
+    starts = np.tile(world.middle_start, (len(offsets), 1))
     starts[:, world.position] += list(offsets)
     return starts
 

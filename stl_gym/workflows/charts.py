@@ -1,7 +1,6 @@
 """Charts of learning and of results."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from stl_gym.agents.evaluation import Evaluation
+from stl_gym.agents.run_folder import RunFolder
 from stl_gym.envs.rendering.animation import save_gif
 from stl_gym.envs.rendering.figures import LITERAL, add_legend, new_figure, save_figure
 from stl_gym.envs.rendering.style import series_style
@@ -26,16 +26,16 @@ _TITLES = {
 }
 
 
-def draw_run(folder: Path, evaluation: Evaluation, log: Log) -> None:
+def draw_run(folder: RunFolder, evaluation: Evaluation, log: Log) -> None:
     """The learning curve, and a GIF of one episode from each of the first few families."""
     figure, axes = new_figure(1, 2, size=(9, 3.6))
     for ax, (across, up) in zip(axes, [("steps", "mean_robustness"), ("seconds", "satisfied")], strict=True):
         draw_curves(ax, {"": [log]}, across, up)
     figure.suptitle("Learning, on validation starts")
-    save_figure(figure, folder / "learning_curve.png")
+    save_figure(figure, folder.curve)
     families = np.array(evaluation.suite.families)
     members = [np.flatnonzero(families == family) for family in list(dict.fromkeys(families))[:_EPISODES_IN_GIF]]
-    save_gif([evaluation.of(int(rows[len(rows) // 2]))[0] for rows in members], folder / "rollouts.gif")
+    save_gif([evaluation.of(int(rows[len(rows) // 2]))[0] for rows in members], folder.gif)
 
 
 def draw_curves(ax: Axes, logs: Mapping[str, Sequence[Log]], across: str, up: str) -> list[Any]:

@@ -63,7 +63,7 @@ class Learning:
                 stack.enter_context(threadpool_limits(1))
                 torch.set_num_threads(1)
             if self.folder and find_spec("tensorboard"):
-                from stl_gym.workflows.board import Board
+                from stl_gym.workflows.tensorboard_events import Board
 
                 self._board = Board(self.folder.path / "tensorboard")
             yield

@@ -15,6 +15,7 @@ from stl_gym.settings import changed
 from stl_gym.workflows.algorithms import default_encoding, default_settings, default_specs
 from stl_gym.world.suite import Suite, SuiteLike, WorldLike
 
+EMBEDDING = "embedding."
 _GIVEN = "given"  # stands for an encoding that is not made from its name, and so is stored before all else
 _MADE_BY_NAME = ("stl2vec", "learned", *MADE_FROM_THE_SUITE)
 _PACKAGES = ("numpy", "numba", "torch", "gymnasium", "stable-baselines3", "sb3-contrib")
@@ -90,6 +91,15 @@ class Request:
         if earlier:
             _require_same(earlier, recipe)
         return recipe, given
+
+
+def split_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Keywords for `train`, from settings among which those of STL2vec have a prefix."""
+    embedding = {name.removeprefix(EMBEDDING): value for name, value in settings.items() if name.startswith(EMBEDDING)}
+    return {
+        "embedding": embedding,
+        **{name: value for name, value in settings.items() if not name.startswith(EMBEDDING)},
+    }
 
 
 def _require_same(earlier: Recipe, asked: Recipe) -> None:

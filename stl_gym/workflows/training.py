@@ -89,8 +89,8 @@ def train(
         if folder:
             from stl_gym.workflows.charts import draw_run
 
-            save_description(folder.path / "evaluation.json", "evaluation", evaluation.summary())
-            draw_run(folder.path, evaluation, learning.log)
+            save_description(folder.scores, "evaluation", evaluation.summary())
+            draw_run(folder, evaluation, learning.log)
     times = {**learning.seconds, "total": time.perf_counter() - began}
     return Run(agent, evaluation, learning.log, trainer.steps, times, folder.path if folder else None, recipe.seed)
 

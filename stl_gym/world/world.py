@@ -94,6 +94,15 @@ class World:
         """The columns of ``x`` and ``y`` in a state."""
         return [self.dynamics.states.index(name) for name in "xy"]
 
+    @property
+    def heading(self) -> int | None:
+        """The column of ``theta`` in a state, if the vehicle has one."""
+        return self.dynamics.states.index("theta") if "theta" in self.dynamics.states else None
+
+    @property
+    def middle_start(self) -> np.ndarray:
+        return np.mean(list(self.start.values()), axis=1)
+
     @cached_property
     def bounds(self) -> np.ndarray:
         """The lower and the upper corner of the box around each region, as ``(regions, 2, 2)``."""

@@ -9,11 +9,11 @@ from stl_gym.agents.bptt.fused import FusedLearner
 from stl_gym.agents.bptt.learners import GraphLearner, TorchLearner
 from stl_gym.agents.bptt.policy import Policy
 from stl_gym.agents.bptt.settings import BpttSettings
-from stl_gym.agents.bptt.soap import Soap
 from stl_gym.agents.bptt.trainer import BpttTrainer
 from stl_gym.agents.driving import Driver
 from stl_gym.agents.network import Architecture
 from stl_gym.agents.network_agent import NetworkAgent
+from stl_gym.agents.soap import Soap
 from stl_gym.embeddings import load
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")

@@ -104,6 +104,18 @@ def test_run_turns_to_the_planner_where_the_generalist_falls_short(generalist):
         assert "planner" in driver and found.satisfied
 
 
+def test_a_warm_start_keeps_the_skill_and_practises_variations(generalist):
+    settings = {"algo": "generalist", "updates": 2, "attempts": 32, "batch": 20, "warm_start": "generalist"}
+    run = stl_gym.train(["F (r3 & F r1) & G !r2"], variations=0.5, learning_rate=1e-4, **settings)
+    assert run.evaluation.share_satisfied == 1
+    with pytest.raises(StlGymError, match="use its settings"):
+        stl_gym.train(["F r1"], width=16, **settings)
+    parent, world = stl_gym.parse("F[3,18] G[0,2] r1_2"), generalist.suite.world
+    varied = draw_formulas(world, np.random.default_rng(0), 40, [parent] * 20, share=1)
+    varied.check_drivable()
+    assert set(varied.families) == {"F G _"} and len(set(varied)) > 15
+
+
 def test_regions_in_another_order_are_another_map(generalist):
     paper = generalist.suite.world
     reordered = replace(paper, regions=dict(reversed(paper.regions.items())))

@@ -208,3 +208,8 @@ def test_a_recorded_episode_ends_on_its_own_last_state():
     last = Renderer(env.unwrapped.world).frame(info["spec"], states, (steps[-1][1], steps[-1][4]["is_success"]))
     assert len(frames) == 21
     np.testing.assert_array_equal(frames[-1], last)
+
+
+def test_minaris_own_reset_option_is_passed_over():
+    env = gym.make("STL2D-v0")
+    assert (env.reset(seed=0, options={"minari_autoseed": False})[0] == env.reset(seed=0)[0]).all()

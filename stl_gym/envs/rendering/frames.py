@@ -88,8 +88,8 @@ class Renderer:
 
     def _heading(self, trace: np.ndarray, places: np.ndarray) -> float | None:
         """Radians clockwise from +y; None for a vehicle with no ``theta`` that has not moved yet."""
-        if "theta" in self.world.dynamics.states:
-            return trace[-1, self.world.dynamics.states.index("theta")]
+        if self.world.heading is not None:
+            return trace[-1, self.world.heading]
         moves = np.diff(places, axis=0)
         moves = moves[moves.any(axis=1)]
         return math.atan2(*moves[-1]) if len(moves) else None

@@ -37,7 +37,7 @@ class View(NamedTuple):
 
 def positions(world: World, states: np.ndarray) -> np.ndarray:
     """The ``(..., 2)`` places on the map of states ``(..., states)``."""
-    return states[..., [world.dynamics.states.index("x"), world.dynamics.states.index("y")]]
+    return states[..., world.position]
 
 
 def view_of(world: World, visited: np.ndarray | None = None) -> View:
@@ -60,7 +60,7 @@ def _within_reach(world: World) -> np.ndarray:
     each = np.eye(len(world.controls))
     steady = np.concatenate([each, -each, np.ones_like(each[:1]), -np.ones_like(each[:1])])
     actions = np.repeat(steady[:, None], min(world.horizon, _SCOUTING_STEPS), axis=1)
-    start = np.mean(list(world.start.values()), axis=1)
+    start = world.middle_start
     places = positions(world, world.simulate(start, actions)).reshape(-1, 2)
     origin = positions(world, start)
     reach = np.abs(places[np.isfinite(places).all(axis=1)] - origin).max()

@@ -106,11 +106,11 @@ class Game:
 
     def _place(self, pressed: tuple[int, int], released: tuple[int, int]) -> None:
         """Start where the button went down, heading the way it was dragged."""
-        names, self.drag = self.world.dynamics.states, None
-        start, (right, down) = np.mean(list(self.world.start.values()), axis=1), np.subtract(released, pressed)
+        self.drag = None
+        start, (right, down) = self.world.middle_start, np.subtract(released, pressed)
         start[self.world.position] = self.renderer.to_place(pressed)
-        if "theta" in names and math.hypot(right, down) >= _SHORTEST_DRAG:
-            start[names.index("theta")] = math.atan2(right, -down)
+        if self.world.heading is not None and math.hypot(right, down) >= _SHORTEST_DRAG:
+            start[self.world.heading] = math.atan2(right, -down)
         self._ask(self.episode.attempt.task, start)
 
     def _open_prompt(self) -> None:

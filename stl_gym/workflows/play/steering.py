@@ -18,7 +18,7 @@ class Steering:
     def __init__(self, world: World) -> None:
         self._rest = world.rest_action
         # A vehicle with a heading has its speed first and its turn second. Others move along x, then along y.
-        self._order = slice(None, None, -1 if "theta" in world.dynamics.states else 1)
+        self._order = slice(None, None, 1 if world.heading is None else -1)
         sideways, upwards = [*world.dynamics.controls, "nothing"][:2][self._order]
         self.legend = f"↑↓ {upwards}, ←→ {sideways}"
         self.let_go()

@@ -9,10 +9,11 @@ from stl_gym.errors import JobError, import_extra, require_whole
 from stl_gym.files import PathLike, write_file
 from stl_gym.progress import Progress, silent
 from stl_gym.storage import save_description
+from stl_gym.workflows.finished import FinishedRun
 from stl_gym.workflows.study import figures, tables
 from stl_gym.workflows.study.methods import METHODS, PAPER_EMBEDDING, RECIPES, training_arguments
 from stl_gym.workflows.study.tables import Runs
-from stl_gym.workflows.sweep.jobs import FinishedRun, Job, claim
+from stl_gym.workflows.sweep.jobs import Job, claim
 from stl_gym.workflows.sweep.pool import Pool, describe_failures
 from stl_gym.workflows.tables import Table
 from stl_gym.world.suite import Suite

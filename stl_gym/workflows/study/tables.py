@@ -7,9 +7,9 @@ from statistics import fmean, median
 
 from stl_gym.agents.network_agent import NetworkAgent
 from stl_gym.embeddings.encoding import Encoding
+from stl_gym.workflows.finished import FinishedRun
 from stl_gym.workflows.study import published
 from stl_gym.workflows.study.methods import METHODS
-from stl_gym.workflows.sweep.jobs import FinishedRun
 from stl_gym.workflows.tables import Table, spread
 
 Runs = dict[str, dict[str, list[FinishedRun]]]  # by recipe, then by method, then a run for each seed

@@ -14,9 +14,9 @@ import numpy as np
 from stl_gym.embeddings.stl2vec import Stl2vecSettings
 from stl_gym.errors import StlGymError, require_known
 from stl_gym.workflows.algorithms import default_encoding, default_settings
+from stl_gym.workflows.recipe import EMBEDDING, split_settings
 
 MOST_RUNS = 10_000
-_EMBEDDING = "embedding."
 _LONGEST_NAME = 100
 
 
@@ -35,10 +35,7 @@ class Variant(NamedTuple):
     @property
     def arguments(self) -> dict[str, Any]:
         """Keywords for `train`."""
-        settings = dict(self.settings)
-        names = [name for name in settings if name.startswith(_EMBEDDING)]
-        embedding = {name.removeprefix(_EMBEDDING): settings.pop(name) for name in names}
-        return {"algo": self.algo, "encoding": self.encoding, "embedding": embedding, **settings}
+        return {"algo": self.algo, "encoding": self.encoding, **split_settings(self.settings)}
 
 
 def variants(algos: Any, encodings: Any, settings: Mapping[str, Any]) -> list[Variant]:
@@ -73,5 +70,5 @@ def choices(what: str, given: Any) -> list[Any]:
 
 def _setting_names(algo: str, encoding: str) -> set[str]:
     names = {field.name for field in dataclasses.fields(default_settings(algo))}
-    of_stl2vec = {_EMBEDDING + field.name for field in dataclasses.fields(Stl2vecSettings)}
+    of_stl2vec = {EMBEDDING + field.name for field in dataclasses.fields(Stl2vecSettings)}
     return names | of_stl2vec if encoding == "stl2vec" else names

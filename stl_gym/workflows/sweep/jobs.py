@@ -1,23 +1,19 @@
-"""A training run that is asked for, and the same run once it is finished."""
+"""A training run that is asked for."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from stl_gym.agents.base import TrainedAgent
 from stl_gym.agents.run_folder import RunFolder
 from stl_gym.errors import JobError, StlGymError
 from stl_gym.files import require_unused_folder
 from stl_gym.progress import Progress, silent
-from stl_gym.storage import load_arrays, load_description, reading, save_description
+from stl_gym.storage import load_description, save_description
 from stl_gym.workflows.recipe import Request
 from stl_gym.workflows.training import settle, train
 from stl_gym.world.suite import Suite
-
-LAST_FILE = "rollouts.gif"  # `train` writes it after all others, so it marks a finished run
-SCORES_FILE = "evaluation.json"
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,14 +44,14 @@ class Job:
         vectors = encoding if recipe.encoding == encoding else given  # a name, or what the file holds
         choices = {"specs": specs, "algo": algo, "encoding": vectors, "seed": seed, "embedding": embedding}
         job = Job(folder, choices | settings)
-        for needed in (folder / SCORES_FILE, run_folder.checkpoint) if job.is_finished else ():
+        for needed in (run_folder.scores, run_folder.checkpoint) if job.is_finished else ():
             if not needed.exists():
                 raise StlGymError(f"{needed} is missing. Put it back, or delete that run's folder to train it again.")
         return job
 
     @property
     def is_finished(self) -> bool:
-        return (self.folder / LAST_FILE).exists()
+        return RunFolder(self.folder).gif.exists()
 
     def run(self, progress: Progress = silent) -> str | None:
         """Train, or carry on training. Returns the reason for a failure, which must not stop the other runs."""
@@ -82,26 +78,6 @@ def reason_for(error: BaseException) -> str:
 def _compile() -> None:
     """Train a trifle, so that the seconds of a process's first run do not pay for compiling."""
     train(["F r1", "F r2"], updates=1, embedding={"epochs": 1})
-
-
-class FinishedRun:
-    """The results in a run folder. The scores are those of `evaluate`."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        scores = load_description(folder / SCORES_FILE, "evaluation")
-        _, details = load_arrays(RunFolder(folder).checkpoint, "checkpoint")
-        with reading(folder):
-            self.mean_robustness, self.satisfied = float(scores["mean_robustness"]), float(scores["satisfied"])
-            self.worst_spec = float(scores["worst_spec"]["mean_robustness"])
-            self.log: list[dict[str, float]] = details["log"]
-            self.seconds: dict[str, float] = details["seconds"]  # "planning", "embedding" and "training"
-
-    @cached_property
-    def agent(self) -> TrainedAgent:
-        agent = RunFolder(self.folder).load_agent()
-        agent.name = str(self.folder)
-        return agent
 
 
 def claim(folder: Path, kind: str, design: Mapping[str, Any]) -> None:

@@ -10,7 +10,7 @@ from stl_gym.agents.run_folder import RunFolder
 from stl_gym.errors import JobError
 from stl_gym.files import write_file
 from stl_gym.storage import load_description, save_description
-from stl_gym.workflows.sweep.jobs import LAST_FILE, SCORES_FILE, Job
+from stl_gym.workflows.sweep.jobs import Job
 
 Parcel = dict[str, bytes]  # each file's content, by its path within the folder
 
@@ -30,7 +30,7 @@ def unpack(parcel: Mapping[str, bytes], folder: Path) -> None:
     run_folder = RunFolder(folder)
     with run_folder.claimed(resume=True):
         # In this order, a crash leaves a folder that counts as a run, and not as a finished one.
-        for name in sorted(parcel, key=lambda name: (name != run_folder.record.name, name == LAST_FILE)):
+        for name in sorted(parcel, key=lambda name: (name != run_folder.record.name, name == run_folder.gif.name)):
             write_file(folder / name, parcel[name])
 
 
@@ -41,6 +41,6 @@ def train_elsewhere(arguments: dict[str, Any], begun: Parcel, home: str, within:
         unpack(begun, folder)
         reason = Job(folder, arguments).run()
         if reason is None:
-            scores = folder / SCORES_FILE
+            scores = RunFolder(folder).scores
             save_description(scores, "evaluation", load_description(scores, "evaluation") | {"agent": home})
         return pack(folder), reason and reason.replace(scratch, home)

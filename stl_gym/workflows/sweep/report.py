@@ -8,8 +8,8 @@ from stl_gym.envs.rendering.figures import add_legend, new_figure, save_figure
 from stl_gym.envs.rendering.text import shorten
 from stl_gym.storage import save_table
 from stl_gym.workflows.charts import draw_curves
+from stl_gym.workflows.finished import FinishedRun
 from stl_gym.workflows.sweep.grid import Variant
-from stl_gym.workflows.sweep.jobs import FinishedRun
 from stl_gym.workflows.tables import Table, spread
 
 _SCORES = ("mean_robustness", "satisfied", "worst_spec")
@@ -61,6 +61,8 @@ class Sweep:
     def save(self) -> None:
         """Write sweep.csv and sweep.png, unless no run finished."""
         if not (records := self.records()):
+            for stale in ("sweep.csv", "sweep.png"):  # an earlier command's, which repeating it makes again
+                (self.folder / stale).unlink(missing_ok=True)
             return
         save_table(self.folder / "sweep.csv", list(records[0]), (list(record.values()) for record in records))
         labelled = zip(self._labels(), self.rows, strict=True)

@@ -33,16 +33,21 @@ def train(
     --set embedding.NAME=VALUE changes a setting of STL2vec.
     """
     from stl_gym.cli import output
-    from stl_gym.workflows import training
+    from stl_gym.workflows import recipe, training
 
     settings = parse_changes(changes, inspect.signature(training.train).parameters)
     settings |= {name: value for name, value in (("updates", updates), ("device", device)) if value is not None}
-    embedding = {name.split(".", 1)[1]: settings.pop(name) for name in list(settings) if name.startswith("embedding.")}
     if out is None and not resume:
         out = _new_folder(algo or "bptt")
     with output.working() as progress:
-        choices = {"algo": algo, "encoding": encoding, "seed": seed, "resume": resume, "embedding": embedding}
-        summary = training.train(specs, world, out=out, progress=progress, **choices, **settings).summary()  # type: ignore[arg-type]
+        choices = {
+            "algo": algo,
+            "encoding": encoding,
+            "seed": seed,
+            "resume": resume,
+            **recipe.split_settings(settings),
+        }
+        summary = training.train(specs, world, out=out, progress=progress, **choices).summary()
     if as_json:
         return output.print_json(summary)
     output.print_evaluations([summary])
