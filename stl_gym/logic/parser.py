@@ -186,13 +186,18 @@ def _expectation(accepted: Collection[str]) -> str:
     return "an operator or the end of the formula"
 
 
-def _read(text: str, finish: Callable[[_Piece], Made]) -> Made:
+def require_text(text: object) -> None:
+    """Raise unless this could be a formula's text."""
     if not isinstance(text, str):
         raise StlGymError(f"A formula must be text, not {type(text).__name__}.")
     if not text.strip():
         raise StlGymError("The formula is empty.")
     if len(text) > MAX_FORMULA_CHARACTERS:
         raise StlGymError(f"The formula has {len(text):,} characters; the limit is {MAX_FORMULA_CHARACTERS:,}.")
+
+
+def _read(text: str, finish: Callable[[_Piece], Made]) -> Made:
+    require_text(text)
     try:
         return finish(_parser().parse(text))  # type: ignore[arg-type]
     except ParseError as error:

@@ -43,7 +43,7 @@ def _operand(node: Node, least_binding: int) -> str:
     return to_text(node) if binding is None or binding >= least_binding else f"({to_text(node)})"
 
 
-def _operator(formula: f.Formula) -> str:
+def operator_text(formula: f.Formula) -> str:
     interval = getattr(formula, "interval", None)
     return SPELLINGS[type(formula)][0] + ("" if interval is None else f"[{interval[0]},{interval[1]}]")
 
@@ -68,12 +68,12 @@ def _spell(node: Node) -> str:
         case f.Not(operand):
             return "!" + _operand(operand, _PREFIX)
         case f.Unary(operand):
-            return f"{_operator(node)} {_operand(operand, _PREFIX)}"
+            return f"{operator_text(node)} {_operand(operand, _PREFIX)}"
         case f.Junction(operands):
             # Brackets around an until are not needed here either, but few readers know that.
             parts = [to_text(part) if type(part) is f.Comparison else _operand(part, _PREFIX) for part in operands]
-            return f" {_operator(node)} ".join(parts)
+            return f" {operator_text(node)} ".join(parts)
         case f.Binary(left, right):
             binding = _BINDING[type(node)]
-            return f"{_operand(left, binding + 1)} {_operator(node)} {_operand(right, binding + 1)}"
+            return f"{_operand(left, binding + 1)} {operator_text(node)} {_operand(right, binding + 1)}"
     raise TypeError(f"Cannot print a {type(node).__name__}.")
