@@ -91,6 +91,15 @@ def rewrite(formula: f.Formula, rule: Callable[[f.Formula], f.Formula]) -> f.For
     return forms[formula]
 
 
+def conjuncts(formula: f.Formula) -> tuple[f.Formula, ...]:
+    return formula.operands if isinstance(formula, f.And) else (formula,)
+
+
+def region_names(formula: f.Formula) -> list[str]:
+    """In order of first use."""
+    return [part.name for part in formula.walk() if isinstance(part, f.Region)]
+
+
 def replace_atoms(formula: f.Formula, atom: f.Formula) -> f.Formula:
     return rewrite(formula, lambda part: atom if isinstance(part, f.Region | f.Comparison) else part)
 
