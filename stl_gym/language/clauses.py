@@ -1,0 +1,162 @@
+"""The patterns that commands are made of, and the formula of each.
+
+Visits, patrols, counts and reactions follow the patterns of Menghi et al., in the form that Lang2LTL gives them.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from stl_gym.errors import StlGymError, require_whole
+from stl_gym.logic import formula as f
+
+MAX_VISITS = 12
+_MAX_ROUTES = 500
+
+
+def all_of(parts: Iterable[f.Formula]) -> f.Formula:
+    distinct = tuple(dict.fromkeys(parts))
+    return f.And(distinct) if len(distinct) > 1 else distinct[0]
+
+
+def any_of(parts: Iterable[f.Formula]) -> f.Formula:
+    distinct = tuple(dict.fromkeys(parts))
+    return f.Or(distinct) if len(distinct) > 1 else distinct[0]
+
+
+def options(place: f.Formula) -> tuple[f.Formula, ...]:
+    return place.operands if isinstance(place, f.Or) else (place,)
+
+
+class Time(NamedTuple):
+    first: int
+    last: int | None  # None runs to the end
+    relative: bool = False  # counted from the stop before, not from the start
+
+    @staticmethod
+    def said(word: str, number: int, second: int | None = None) -> "Time":
+        spans = {"before": (0, number - 1), "at": (number, number), "after": (number + 1, None)}
+        first, last = (number, second) if word == "between" else spans.get(word, (0, number))
+        if last is not None and last < first:
+            raise StlGymError(f"The time from step {first} to step {last} ends before it starts.")
+        return Time(first, last, word == "within")
+
+
+class Stop(NamedTuple):
+    places: tuple[f.Formula, ...]  # each of them; one place may be a choice of regions
+    time: Time | None = None
+    dwell: float = 0  # further steps to stay; infinite for good
+
+
+class Clause(NamedTuple):
+    verb: str  # visit, order, avoid, stay, leave, patrol, next; or most, least or exactly, with `visits`
+    stops: tuple[Stop, ...]
+    until: f.Formula | None = None
+    trigger: f.Formula | None = None  # the clause applies whenever this place is entered
+    strict: bool = False  # order: no place twice on the way; next: at no other time
+    visits: int = 0
+
+    @property
+    def formula(self) -> f.Formula:
+        duty = self._duty()
+        if self.trigger is None:
+            return duty
+        if self.verb == "next" and self.strict:
+            return f.Always(f.Iff(self.trigger, duty))
+        return f.Always(f.Implies(self.trigger, f.Next(duty) if self.verb == "avoid" else duty))
+
+    def _duty(self) -> f.Formula:
+        places, time, _ = self.stops[0]
+        match self.verb:
+            case "visit":
+                return _route(self.stops)
+            case "order":
+                return _order(self.stops, self.strict)
+            case "avoid" | "stay":
+                kept = [any_of(places)] if self.verb == "stay" else [~one for each in places for one in options(each)]
+                if self.until is not None:
+                    return all_of(f.ExclusiveUntil(part, self.until) for part in kept)
+                return all_of(_timed(f.Always, part, time) for part in kept)
+            case "leave":
+                return all_of(_timed(f.Eventually, ~place, time) for place in places)
+            case "patrol":
+                return all_of(f.Always(_timed(f.Eventually, place, time)) for place in places)
+            case "next":
+                return f.Next(any_of(places))
+        require_whole("The number of visits", self.visits, least=int(self.verb == "least"), most=MAX_VISITS)
+        return all_of(_counted(self.verb, place, self.visits) for place in places)
+
+
+class Command(NamedTuple):
+    choices: tuple[tuple[Clause, ...], ...]  # one clause of each must hold
+
+    @property
+    def formula(self) -> f.Formula:
+        return all_of(any_of(clause.formula for clause in choice) for choice in self.choices)
+
+
+def _timed(kind: type[f.TimedUnary], operand: f.Formula, time: Time | None, delay: int = 0) -> f.Formula:
+    if time is None:
+        return kind(operand)
+    if time.last is None:
+        return kind(kind(operand), (time.first, time.first))
+    return kind(operand, (time.first + delay, time.last + delay))
+
+
+def _route(stops: Sequence[Stop]) -> f.Formula:
+    """A stop with a time on the clock starts a new leg, since a nested window would count from the stop before."""
+    if math.prod(len(stop.places) for stop in stops) > _MAX_ROUTES:
+        raise StlGymError("The command chains too many groups of places. Write a formula for it.")
+    legs = [[stops[0]]]
+    for stop in stops[1:]:
+        if stop.time and not stop.time.relative:
+            legs.append([])
+        legs[-1].append(stop)
+    parts = [_leg(leg) for leg in legs]
+    for number, (leg, (following, *_)) in enumerate(pairwise(legs), 1):
+        ends = [math.inf if not stop.time or stop.time.last is None else stop.time.last + stop.dwell for stop in leg]
+        if following.time and sum(ends) > following.time.first:  # the windows alone do not settle the order
+            earlier = [stop for each in legs[:number] for stop in each]
+            if any(set(following.places) & set(stop.places) for stop in earlier):
+                parts.append(_leg([Stop(stop.places) for stop in [*earlier, following]]))
+            else:
+                parts += _precedences([leg[-1], following])
+    return all_of(parts)
+
+
+def _leg(stops: Sequence[Stop], delay: int = 0) -> f.Formula:
+    places, time, dwell = stops[0]
+    span = None if dwell == math.inf else (0, int(dwell))
+    rest = [_leg(stops[1:], span[1] if span else 0)] if len(stops) > 1 else []
+    arrivals = (any_of(f.Always(one, span) for one in options(place)) if dwell else place for place in places)
+    return all_of(_timed(f.Eventually, all_of([arrival, *rest]), time, delay) for arrival in arrivals)
+
+
+def _steps(stops: Sequence[Stop]) -> list[tuple[f.Formula, f.Formula]]:
+    return [(early, late) for one, other in pairwise(stops) for late in other.places for early in one.places]
+
+
+def _precedences(stops: Sequence[Stop]) -> list[f.Formula]:
+    return [f.ExclusiveUntil(~late, early) for early, late in _steps(stops)]
+
+
+def _order(stops: Sequence[Stop], strict: bool) -> f.Formula:
+    until = f.ExclusiveUntil
+    once = [until(~early, until(early, until(~early, late))) for early, late in _steps(stops) if strict]
+    return all_of([*_precedences(stops), *map(f.Eventually, stops[-1].places), *once])
+
+
+def _counted(bound: str, place: f.Formula, visits: int) -> f.Formula:
+    if bound == "least":
+        formula: f.Formula = f.Eventually(place)
+        for _ in range(visits - 1):
+            formula = f.Eventually(place & f.ExclusiveUntil(place, ~place & f.ExclusiveUntil(~place, formula)))
+        return formula
+    if bound == "most" or not visits:
+        return ~_counted("least", place, visits + 1)
+    enough, no_more = place, ~place | f.Always(place | f.Always(~place))
+    for _ in range(visits - 1):
+        enough = place & f.Eventually(~place & f.Eventually(enough))
+        no_more = ~place | f.Always(place | f.Always(no_more))
+    return f.StrongRelease(enough, no_more)

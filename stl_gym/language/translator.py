@@ -1,0 +1,173 @@
+"""English to formulas, with the model's doubts made plain."""
+
+import difflib
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from stl_gym.errors import StlGymError, nearest_hint
+from stl_gym.files import PathLike
+from stl_gym.language.clauses import Command
+from stl_gym.language.corrections import Corrections
+from stl_gym.language.decoding import Candidate, decode
+from stl_gym.language.grounding import LETTERS, STAND_INS, Lifted, Places
+from stl_gym.language.network import END, Network
+from stl_gym.language.readback import in_english
+from stl_gym.language.recognition import recognise
+from stl_gym.language.shorthand import REFUSALS, continuations, read_shorthand, vocabulary
+from stl_gym.logic.equivalence import surely_equivalent
+from stl_gym.logic.formula import Formula
+from stl_gym.progress import Progress, silent
+
+SHIPPED = Path(__file__).with_name("shipped") / "translator.safetensors"
+
+_BEAMS = 5
+_SURE = 0.8  # the least probability of a reading that is acted on without asking
+_SURELY_REFUSED = 0.9
+_NEGATION = re.compile(r"\b(not|no|never|nor|cannot|dont|without|avoid\w*|except|away|forbidden)\b|n't\b")
+_HARMLESS = re.compile(
+    r"(no|not|n't) (more|later|earlier|particular|specific|matter|mind|care|forget|important|stop)"
+    r"|(right|straight) away"
+)
+_RESTRICTIONS = {"avoid", "stay", "leave", "order", "count", "patrol", "for", "forever", "only", "other", "even", "odd"}
+
+
+class Reading(NamedTuple):
+    formula: Formula
+    command: Command | None  # None for a user's formula that fits no pattern
+    probability: float = 1.0
+
+    @classmethod
+    def of(cls, formula: Formula) -> Self:
+        return cls(formula, recognise(formula))
+
+    @property
+    def english(self) -> str:
+        return in_english(self.command) if self.command else f"Satisfy {self.formula}."
+
+
+@dataclass(frozen=True)
+class Translation:
+    text: str
+    readings: tuple[Reading, ...]  # best first; no two mean the same
+    doubt: str | None = None  # why the best one should be confirmed before anything moves
+
+    @property
+    def formula(self) -> Formula:
+        return self.readings[0].formula
+
+    def listing(self) -> str:
+        numbered = enumerate(self.readings, 1)
+        return "\n".join(f"  {n}. {each.english} ({each.probability:.0%})\n     {each.formula}" for n, each in numbered)
+
+
+class Translator:
+    def __init__(self, network: Network) -> None:
+        if network.words[1:] != vocabulary():
+            raise StlGymError("This network does not write the translator's shorthand.")
+        self.network = network
+
+    @staticmethod
+    def load(path: PathLike | None = None, base: str | None = None) -> "Translator":
+        """The shipped translator or a fine-tuned one. ``base`` is a folder that holds its base model."""
+        file = Path(path or SHIPPED)
+        return _loaded(file, base, file.stat().st_mtime_ns if file.is_file() else 0)
+
+    def translate(self, text: str, names: Iterable[str], corrections: Corrections | None = None) -> Translation:
+        """Raises if the text is empty, is no command, or names a place that is not among ``names``."""
+        (result,) = self.translate_all([text], names, corrections)
+        if isinstance(result, StlGymError):
+            raise result
+        return result
+
+    def translate_all(
+        self,
+        texts: Sequence[str],
+        names: Iterable[str],
+        corrections: Corrections | None = None,
+        progress: Progress = silent,
+    ) -> list[Translation | StlGymError]:
+        """Translate in batches. A text that is refused gives its error, and does not stop the others."""
+        places, results, sentences = Places(names), dict[int, Translation | StlGymError](), dict[int, Lifted]()
+        for number, text in enumerate(texts):
+            try:
+                if corrections and (formula := corrections.find(text, places.names)):
+                    results[number] = Translation(text, (Reading.of(formula),))
+                else:
+                    sentences[number] = places.lift(text)
+            except StlGymError as error:
+                results[number] = error
+        sources = [sentence.text for sentence in sentences.values()]
+        found = decode(self.network, sources, _allowed, beams=_BEAMS, max_words=60, progress=progress)
+        for (number, sentence), candidates in zip(sentences.items(), found, strict=True):
+            results[number] = _weigh(texts[number], sentence, places, candidates)
+        return [results[number] for number in range(len(texts))]
+
+
+@lru_cache(maxsize=2)
+def _loaded(file: Path, base: str | None, changed_at: int) -> Translator:
+    return Translator(Network.load(file, base))
+
+
+def _allowed(source: str, words: tuple[str, ...]) -> Collection[str]:
+    """What the grammar allows next, less the placeholders that the sentence does not have."""
+    following, may_end = continuations(words)
+    absent = {*LETTERS, *STAND_INS}.difference(re.findall(r"\w+", source))
+    return following - absent | ({END} if may_end else set())
+
+
+def _weigh(text: str, sentence: Lifted, places: Places, candidates: list[Candidate]) -> Translation | StlGymError:
+    readings: list[tuple[Reading, tuple[str, ...]]] = []
+    refusals: dict[str, float] = {}
+    for words, probability in candidates:
+        try:
+            if words[0] in REFUSALS:
+                raise StlGymError(_refusal(words[0], sentence, places))
+            command = read_shorthand(words, sentence, places)
+            reading = Reading(command.formula, command, probability)
+        except StlGymError as error:
+            refusals[str(error)] = refusals.get(str(error), 0) + probability
+            continue
+        for position, (known, its_words) in enumerate(readings):
+            if surely_equivalent(known.formula, reading.formula, effort=50_000):
+                readings[position] = known._replace(probability=known.probability + probability), its_words
+                break
+        else:
+            readings.append((reading, words))
+    readings.sort(key=lambda entry: -entry[0].probability)
+    refusal, refused = max(refusals, key=refusals.__getitem__, default=""), sum(refusals.values())
+    if not readings or refused >= _SURELY_REFUSED or (refused > readings[0][0].probability and not sentence.places):
+        return StlGymError(refusal or _refusal("none", sentence, places))
+    best, words = readings[0]
+    doubt = refusal if refused > best.probability else _doubt(sentence, words, best.probability)
+    if part := places.part_in(text):
+        doubt = f"The command may mean {part}. If it does, write that name."
+    return Translation(text, tuple(reading for reading, _ in readings[:4]), doubt)
+
+
+def _refusal(kind: str, sentence: Lifted, places: Places) -> str:
+    if kind == "none":
+        example = f'"go to {places.names[0]} within 10 steps"' if places.names else '"go to the kitchen"'
+        return f"That is no command that can be followed. Say which places to visit or avoid, and when: {example}."
+    lowered = [name.lower() for name in places.names]
+    words = re.findall(r"[^\W\d]{4,}", sentence.text)
+    typo = next((word for word in words if difflib.get_close_matches(word, lowered, cutoff=0.8)), None)
+    unknown = f"Unknown place {typo!r}." if typo else "The command names a place that is not on the map."
+    return f"{unknown} {nearest_hint(typo or '', places.names)}"
+
+
+def _doubt(sentence: Lifted, words: Sequence[str], probability: float) -> str | None:
+    """A model can be sure and wrong, so its reading is also checked against the sentence."""
+    for letter, name in sentence.places.items():
+        if letter not in words and "other" not in words:
+            return f"The best reading leaves out {name}."
+    for word, number in sentence.numbers.items():
+        # The other two may be a figure of speech, as in "all 3 rooms".
+        if word not in words and number not in (1, len(sentence.places)):
+            return f"The best reading leaves out the number {number}."
+    if _NEGATION.search(_HARMLESS.sub("", sentence.text)) and _RESTRICTIONS.isdisjoint(words):
+        return "The command seems to rule something out, but the best reading does not."
+    return "The command can be read in more than one way." if probability < _SURE else None

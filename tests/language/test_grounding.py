@@ -1,0 +1,59 @@
+import pytest
+
+from stl_gym import StlGymError, World
+from stl_gym.language.grounding import Places
+
+PAPER = Places(World.load("paper").regions)
+HOUSE = Places(["kitchen", "living_room", "red room", "FirstFloor", "landmark_1", "landmark_2", "café"])
+
+
+@pytest.mark.parametrize(
+    ("places", "text", "lifted", "names"),
+    [
+        (PAPER, "Go to region 2, then R4!", "go to A, then B", "r2 r4"),
+        (PAPER, "Reg(2,3) or r2_3 or region 2.3 or region two", "A or A or A or B", "r2_3 r2"),
+        (PAPER, "visit regions 1, 2 and 4 within 3 steps", "visit A, B and C within 3 steps", "r1 r2 r4"),
+        (PAPER, "visit region 1 and 3 steps later zone 3", "visit A and 3 steps later B", "r1 r3"),
+        (PAPER, "enter r2 3 times", "enter A 3 times", "r2"),
+        (PAPER, "visit regions 2-4", "visit regions 2 to 4", ""),
+        (HOUSE, "from the Kitchen to the living room", "from A to B", "kitchen living_room"),
+        (HOUSE, "the red area on floor 1, then the CAFÉ", "A on B, then C", "red_room FirstFloor café"),
+        (HOUSE, "landmarks one and 2", "A and B", "landmark_1 landmark_2"),
+        (Places("abc"), "make a visit to b a total of two times", "make a visit to A a total of 2 times", "b"),
+        (Places("123"), "visit 2 by step 3 and 1 within 2 steps", "visit A by step 3 and B within 2 steps", "2 1"),
+        (Places("abc"), "go to a while avoiding c", "go to A while avoiding B", "a c"),
+    ],
+)
+def test_places_become_letters(places, text, lifted, names):
+    sentence = places.lift(text)
+    assert sentence.text == lifted
+    assert [name.replace(" ", "_") for name in sentence.places.values()] == names.split()
+
+
+def test_large_numbers_get_stand_ins():
+    sentence = PAPER.lift("r1 by step 7, r2 between steps twenty-five and 1000")
+    assert sentence.text == "A by step 7, B between steps 20 and 30"
+    assert sentence.numbers == {"7": 7, "20": 25, "30": 1000}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("go to r5", "Unknown place 'r5'"),
+        ("visit regions 1 and 9", "Unknown place 'region 9'"),
+        ("go to Reg(2,7)", "Unknown place"),
+        ("r1 within 2.5 steps", "no whole number"),
+        (" ?! ", "empty"),
+        ("go " * 200, "longer than"),
+        (" ".join(PAPER.names), "12 places at most"),
+        (None, "must be text"),
+    ],
+)
+def test_what_cannot_be_grounded_is_named(text, message):
+    with pytest.raises(StlGymError, match=message):
+        PAPER.lift(text)
+
+
+def test_a_phrase_that_fits_two_names_is_refused():
+    with pytest.raises(StlGymError, match="could be p1 or r1"):
+        Places(["r1", "p1"]).lift("go to region 1")

@@ -1,0 +1,96 @@
+import random
+from itertools import islice
+
+import pytest
+
+from stl_gym import StlGymError, parse
+from stl_gym.language.grounding import Lifted, Places
+from stl_gym.language.horizon import fitted
+from stl_gym.language.labelled import Labelled, training_pairs
+from stl_gym.language.readback import in_english
+from stl_gym.language.recognition import recognise
+from stl_gym.language.shorthand import REFUSALS, continuations, read_shorthand
+from stl_gym.language.synthesis import Wording
+from stl_gym.logic.equivalence import equivalent
+
+PLACES = Places(["a", "b", "c", *(f"p{number}" for number in range(1, 7)), "p2_1"])
+SENTENCE = Lifted("", {"A": "a", "B": "b", "C": "c"}, {"20": 11, "30": 25})
+
+
+def command(text):
+    return read_shorthand(text.split(), SENTENCE, PLACES)
+
+
+@pytest.mark.parametrize(
+    ("shorthand", "formula", "english"),
+    [
+        ("visit A then B or C", "F (a & F (b | c))", "Visit a, then b or c."),
+        ("visit A B and avoid C", "F a & F b & G !c", "Visit a and b in any order. Keep out of c at all times."),
+        ("visit A within 9 for 5", "F[0,9] G[0,5] a", "Visit a within 9 steps and stay for 5 more steps."),
+        (
+            "visit A within 10 then B between 20 30",
+            "F[0,10] a & F[11,25] b",
+            "Visit a within 10 steps, then b between steps 11 and 25.",
+        ),
+        ("visit A then B by 9", "F a & F[0,9] b & (!b Ux a)", "Visit a, then b by step 9."),
+        ("visit A then B within 3", "F (a & F[0,3] b)", "Visit a, then b within 3 steps of that."),
+        ("order A then B", "(!b Ux a) & F b", "Visit a, and only then b."),
+        (
+            "avoid A before 5 else stay B",
+            "G[0,4] !a | G b",
+            "Either keep out of a from step 0 to step 4; or stay in b at all times.",
+        ),
+        ("if A avoid B", "G (a -> X G !b)", "Whenever in a, keep out of b from then on."),
+        ("if A next B only", "G (a <-> X b)", "Whenever in a, be in b on the next step, and at no other time."),
+        ("count A under 2", "!F (a & (a Ux (!a & (!a Ux F a))))", "Enter a at most 1 time."),
+        ("patrol prime", "G F p2 & G F p3 & G F p5", "Visit p2, p3 and p5 again and again."),
+        ("visit any factor 4", "F (p1 | p2 | p4)", "Visit p1, p2 or p4."),
+    ],
+)
+def test_shorthand_has_a_formula_and_reads_back(shorthand, formula, english):
+    assert command(shorthand).formula is parse(formula)
+    assert in_english(command(shorthand)) == english
+
+
+def test_exactly_is_at_least_and_at_most():
+    assert equivalent(command("count A exactly 3").formula, command("count A least 3 and count A most 3").formula)
+
+
+def test_whatever_the_constraint_allows_parses():
+    draw, read = random.Random(0), 0
+    for _ in range(150):
+        words = ()
+        while not ((step := continuations(words))[1] and (not step[0] or draw.random() < 0.5)):
+            words += (draw.choice(sorted(word for word in step[0] if word not in "DEFGHJKLM")),)
+        try:
+            read += words[0] not in REFUSALS and bool(parse(str(command(" ".join(words)).formula)))
+        except StlGymError as error:
+            assert "no shorthand" not in str(error)
+    assert read > 60
+
+
+def test_labelled_formulas_turn_back_into_targets():
+    examples = [each for each in islice(Wording("rules", "driver").examples("single", 0), 300) if each.command]
+    labelled = [Labelled(each.text, each.command.formula) for each in examples]
+    assert len(training_pairs(labelled)) > 0.8 * len(labelled)
+    pair = training_pairs([Labelled("reach the shed in under 12 steps, not the pond", parse("G !pond & F[0,11] shed"))])
+    assert pair == [("reach A in under 20 steps, not B", "visit A before 20 and avoid B")]
+    assert recognise(parse("G (a | F b)")) is recognise(parse("F (x > 0)")) is None
+
+
+@pytest.mark.parametrize(
+    ("shorthand", "formula"),
+    [
+        ("patrol A B", "G F[0,10] a & G F[0,10] b"),
+        ("visit A within 30 for 5", "F[0,15] G[0,5] a"),
+        ("visit A between 20 30 and avoid B within 30", "F[11,20] a & G[0,20] !b"),
+        ("visit A then B", "F (a & F b)"),
+    ],
+)
+def test_a_command_is_fitted_to_the_horizon(shorthand, formula):
+    assert fitted(command(shorthand), 20)[0].formula is parse(formula)
+
+
+def test_a_time_after_the_end_is_an_error():
+    with pytest.raises(StlGymError, match="does not fit in this world's 20 steps"):
+        fitted(command("visit A at 30"), 20)
