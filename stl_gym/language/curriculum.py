@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import Any
 
-from stl_gym.language.fitting import Fitting, Pair, fit
+from stl_gym.language.fitting import Fitting, fit
 from stl_gym.language.network import Network
+from stl_gym.language.shorthand import Pair
 from stl_gym.language.synthesis import Example, Wording, unpunctuated
 from stl_gym.progress import Progress, silent
 

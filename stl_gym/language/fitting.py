@@ -10,11 +10,10 @@ from torch.nn.utils.rnn import pad_sequence
 from stl_gym.compiled.devices import Device, choose_device
 from stl_gym.errors import JobError
 from stl_gym.language.network import Network
+from stl_gym.language.shorthand import Pair
 from stl_gym.progress import Progress, silent
 from stl_gym.seeds import stream
 from stl_gym.settings import Settings
-
-Pair = tuple[str, str]
 
 _BATCHES_SORTED_TOGETHER = 16
 

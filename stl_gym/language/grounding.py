@@ -46,6 +46,7 @@ def words_of(text: str) -> list[str]:
     text = re.sub(r"(?<=\d)\s*[-–]\s*(?=\d)", " to ", text)
     text = re.sub(r"(?<=\s)[-−](?=\d)", "minus ", text)
     text = re.sub(r"\s*(->|→)\s*", " then ", text).replace("&", " and ").replace("/", " or ")
+    text = re.sub(r"(?<!\w)[!~](?=[^\W\d]|\()|¬", " not ", text)
     text = re.sub(r"\btwice\b", "2 times", re.sub(r"\bthrice\b", "3 times", text))
 
     def compound(match: re.Match[str]) -> str:

@@ -11,10 +11,9 @@ from stl_gym.errors import StlGymError
 from stl_gym.files import PathLike, read_text
 from stl_gym.language.clauses import Clause, Stop, Time, options
 from stl_gym.language.corrections import Corrections
-from stl_gym.language.fitting import Pair
 from stl_gym.language.grounding import SMALL_NUMBERS, Lifted, Places
 from stl_gym.language.recognition import recognise
-from stl_gym.language.shorthand import read_shorthand
+from stl_gym.language.shorthand import Pair, read_shorthand
 from stl_gym.logic.analysis import canonical, region_names
 from stl_gym.logic.formula import Formula
 from stl_gym.logic.notations import read_ltl
@@ -30,12 +29,20 @@ class Labelled(NamedTuple):
     kind: str = ""  # the table's pattern_type, if it has one
 
 
+def read_lines(path: PathLike) -> dict[int, str]:
+    """The commands of a text file, by line number. Blank lines and ``#`` comments are passed over."""
+    lines = enumerate(map(str.strip, read_text(path).split("\n")), 1)
+    commands = {number: line for number, line in lines if line[:1] not in ("", "#")}
+    if not commands:
+        raise StlGymError(f"{path} holds no commands.")
+    return commands
+
+
 def read_labelled(path: PathLike) -> list[Labelled]:
     """The commands of a corrections file (JSON) or of a CSV table."""
     text = read_text(path)
-    commands = (
-        [Labelled(*entry) for entry in Corrections(path)] if Path(path).suffix == ".json" else _read_table(text, path)
-    )
+    is_json = Path(path).suffix.lower() == ".json"
+    commands = [Labelled(*entry) for entry in Corrections(path)] if is_json else _read_table(text, path)
     if not commands:
         raise StlGymError(f"{path} holds no commands.")
     return commands

@@ -17,6 +17,8 @@ from stl_gym.language.clauses import Clause, Command, Stop, Time, any_of
 from stl_gym.language.grounding import LETTERS, SMALL_NUMBERS, STAND_INS, Lifted, Places
 from stl_gym.logic.formula import Formula, Region
 
+Pair = tuple[str, str]  # what the model reads, and what it should write
+
 REFUSALS = ("none", "unknown")  # no command that can be followed; a place that is not on the map
 
 _GRAMMAR = r"""

@@ -16,9 +16,8 @@ import numpy as np
 from stl_gym.errors import StlGymError
 from stl_gym.files import read_text
 from stl_gym.language.clauses import Command
-from stl_gym.language.fitting import Pair
 from stl_gym.language.grounding import Lifted, Places
-from stl_gym.language.shorthand import REFUSALS, read_shorthand
+from stl_gym.language.shorthand import REFUSALS, Pair, read_shorthand
 from stl_gym.seeds import stream
 
 Item = TypeVar("Item")

@@ -14,6 +14,7 @@ HOUSE = Places(["kitchen", "living_room", "red room", "FirstFloor", "landmark_1"
         (PAPER, "Reg(2,3) or r2_3 or region 2.3 or region two", "A or A or A or B", "r2_3 r2"),
         (PAPER, "visit regions 1, 2 and 4 within 3 steps", "visit A, B and C within 3 steps", "r1 r2 r4"),
         (PAPER, "visit region 1 and 3 steps later zone 3", "visit A and 3 steps later B", "r1 r3"),
+        (PAPER, "r2 -> r4 & !r3", "A then B and not C", "r2 r4 r3"),
         (PAPER, "enter r2 3 times", "enter A 3 times", "r2"),
         (PAPER, "visit regions 2-4", "visit regions 2 to 4", ""),
         (HOUSE, "from the Kitchen to the living room", "from A to B", "kitchen living_room"),

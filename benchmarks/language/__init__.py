@@ -1,0 +1,1 @@
+"""The shipped translator: how it is made, and how it is measured."""

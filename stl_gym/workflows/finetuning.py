@@ -1,0 +1,55 @@
+"""Teaching the translator from labelled commands and corrections."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from stl_gym.errors import StlGymError, require_whole
+from stl_gym.files import PathLike, exists
+from stl_gym.language.curriculum import teach
+from stl_gym.language.fitting import Fitting
+from stl_gym.language.labelled import read_labelled, training_pairs
+from stl_gym.language.network import Network
+from stl_gym.language.translator import SHIPPED
+from stl_gym.progress import Progress, silent
+from stl_gym.settings import changed
+
+_LEAST_SHOWINGS = 60  # of the labelled commands in all, so that a single correction is learned too
+_LEAST_REPEATS = 4
+
+
+def finetune(
+    data: PathLike | Sequence[PathLike],
+    out: PathLike,
+    *,
+    start: PathLike | None = None,
+    base: str | None = None,
+    repeats: int | None = None,
+    synthetic: int = 500,
+    seed: int = 0,
+    progress: Progress = silent,
+    **settings: Any,
+) -> dict[str, Any]:
+    """Train the shipped translator further, or the one in ``start``, and save the result as ``out``.
+
+    Each command of ``data`` is shown ``repeats`` times, among ``synthetic`` ones that keep the rest from fading.
+    ``settings`` change `Fitting`.
+    """
+    began, fitting = time.perf_counter(), changed(Fitting(learning_rate=7e-4), settings)
+    if exists(out):
+        raise StlGymError(f"{out} exists already. Choose another name.")
+    require_whole("synthetic", synthetic, least=0, most=200_000)
+    commands = [each for file in (data if isinstance(data, list | tuple) else [data]) for each in read_labelled(file)]  # type: ignore[arg-type]
+    pairs = training_pairs(commands)
+    if not pairs:
+        raise StlGymError(
+            "No command can be learned. Each must name the places and numbers of its formula, "
+            "and the formula must be made of the translator's patterns."
+        )
+    repeats = max(_LEAST_REPEATS, min(_LEAST_SHOWINGS // len(pairs), 30)) if repeats is None else repeats
+    require_whole("repeats", repeats, most=1000)
+    network = Network.load(start or SHIPPED, base)
+    losses = teach(network, pairs * repeats, synthetic, fitting, seed, progress)
+    network.save(out)
+    counts = {"learned": len(pairs), "skipped": len(commands) - len(pairs)}
+    return {"out": str(out), **counts, "losses": losses, "seconds": time.perf_counter() - began}
