@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from stl_gym.envs.rendering.animation import save_gif
     from stl_gym.envs.rendering.figures import plot
     from stl_gym.envs.wrappers import StlReward
+    from stl_gym.language.corrections import Corrections
+    from stl_gym.language.translator import Translator
     from stl_gym.logic.engine import Engine
     from stl_gym.logic.formula import Formula
     from stl_gym.logic.parser import parse
@@ -24,8 +26,11 @@ if TYPE_CHECKING:
     from stl_gym.planning.tasks import generate_tasks
     from stl_gym.workflows.checking import check
     from stl_gym.workflows.comparison import compare
+    from stl_gym.workflows.finetuning import finetune
+    from stl_gym.workflows.language_study import study_language
     from stl_gym.workflows.play.loop import play
     from stl_gym.workflows.running import run
+    from stl_gym.workflows.saying import say, translate
     from stl_gym.workflows.study.reproduction import reproduce
     from stl_gym.workflows.sweep.sweeping import sweep
     from stl_gym.workflows.training import train
@@ -39,6 +44,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "Box",
+    "Corrections",
     "Disc",
     "Dynamics",
     "Engine",
@@ -50,6 +56,7 @@ __all__ = [
     "StlReward",
     "Suite",
     "Trajectory",
+    "Translator",
     "World",
     "agents",
     "check",
@@ -58,6 +65,7 @@ __all__ = [
     "embeddings",
     "evaluate",
     "export",
+    "finetune",
     "generate_tasks",
     "parse",
     "plan",
@@ -68,8 +76,11 @@ __all__ = [
     "rollout",
     "run",
     "save_gif",
+    "say",
+    "study_language",
     "sweep",
     "train",
+    "translate",
 ]
 
 __getattr__ = lazy_exports(
@@ -95,6 +106,12 @@ __getattr__ = lazy_exports(
         "save_gif": "envs.rendering.animation",
         "rollout": "agents.bptt.rollout",
         "evaluate": "agents.evaluation",
+        "Corrections": "language.corrections",
+        "Translator": "language.translator",
+        "translate": "workflows.saying",
+        "say": "workflows.saying",
+        "finetune": "workflows.finetuning",
+        "study_language": "workflows.language_study",
         "compare": "workflows.comparison",
         "run": "workflows.running",
         "train": "workflows.training",

@@ -8,7 +8,18 @@ from collections.abc import Sequence
 
 import typer
 
-from stl_gym.cli import checking, embedding, exporting, playing, study, sweeping, tasks, training, trajectories
+from stl_gym.cli import (
+    checking,
+    embedding,
+    exporting,
+    language,
+    playing,
+    study,
+    sweeping,
+    tasks,
+    training,
+    trajectories,
+)
 from stl_gym.errors import JobError, StlGymError
 
 app = typer.Typer(
@@ -24,6 +35,8 @@ for _command in (
     trajectories.run,
     trajectories.plan,
     playing.play,
+    language.say,
+    language.translate,
     tasks.tasks,
     checking.check,
     embedding.embed,
@@ -31,6 +44,9 @@ for _command in (
     sweeping.sweep,
     study.reproduce,
     exporting.export,
+    language.correct,
+    language.finetune,
+    language.study_language,
 ):
     app.command()(_command)
 

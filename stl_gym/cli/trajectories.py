@@ -37,7 +37,7 @@ def run(
     origins: dict[str, Any] = {"start": options.parse_start(start), "starts": starts, "seed": seed}
     with output.working():
         drives = running.run(formula, agent or None, world, **origins)
-    return _report(drives, gif, figure, as_json, searched=not agent)
+    return report(drives, gif, figure, as_json, searched=not agent)
 
 
 def plan(
@@ -73,7 +73,7 @@ def plan(
         origin = options.parse_start(start)
         plans = plan_suite(suite, solver=solver, start=origin, starts=starts, seed=seed, progress=progress, **settings)
     if specs is None:
-        return _report(
+        return report(
             {"planner": plans.of(0)}, gif, figure, as_json, status=plans.statuses[0, 0], seconds=plans.seconds
         )
     _draw({"planner": list(plans)}, None, figure)
@@ -105,7 +105,7 @@ def _draw(drives: Mapping[str, Sequence["Trajectory"]], gif: Path | None, figure
         save_figure(plot(drives), figure)
 
 
-def _report(
+def report(
     drives: Mapping[str, Sequence["Trajectory"]],
     gif: Path | None,
     figure: Path | None,
