@@ -15,7 +15,8 @@ NOTATIONS = ("infix", "prefix", "postfix")
 
 _LETTERS: dict[type[f.Formula], str] = {f.Implies: "i", f.Iff: "e"}  # as Spot and Lang2LTL write them
 _OPERATORS = OPERATOR_OF | {letter: kind for kind, letter in _LETTERS.items()} | {"U": f.ExclusiveUntil}
-_TOKEN = re.compile(r"(`(?:[^`]|``)+`|\w+|<->|->|&&|\|\||\S)(?:\s*\[\s*([0-9]{1,9})\s*[,:]\s*([0-9]{1,9})\s*\])?")
+_BOUND = r"\s*([0-9]+)\s*"
+_TOKEN = re.compile(rf"(`(?:[^`]|``)+`|\w+|<->|->|&&|\|\||\S)(?:\s*\[{_BOUND}[,:]{_BOUND}\])?")
 
 
 def read_ltl(text: str, notation: str = "infix") -> f.Formula:
@@ -89,7 +90,13 @@ def _build(token: re.Match[str], operands: list[f.Formula]) -> f.Formula:
             raise StlGymError(f"{word[:40]!r} is neither a name nor an operator.") from None
     if issubclass(kind, f.Junction):
         return kind(tuple(operands))
-    return _until_as_exclusive(kind(*operands, *([] if first is None else [(int(first), int(last))])))
+    if first is None:
+        return _until_as_exclusive(kind(*operands))
+    try:  # so that a bound means the same in every notation
+        window = parse(f"F[{first},{last}] true").interval  # type: ignore[attr-defined]
+    except ParseError as error:
+        raise StlGymError(error.reason) from None
+    return _until_as_exclusive(kind(*operands, window))
 
 
 def _tokens(part: Node, notation: str) -> list[str]:

@@ -63,3 +63,8 @@ def test_a_mistake_is_named(text, notation, message):
 def test_a_formula_that_would_double_at_every_level_is_refused():
     with pytest.raises(StlGymError, match="would pass"):
         write_ltl("(" * 30 + "a" + " U b)" * 30, "prefix")
+
+
+@pytest.mark.parametrize("notation", ["prefix", "postfix"])
+def test_a_huge_window_reads_back(notation):
+    assert read_ltl(write_ltl("F[0,1e30] a", notation), notation) is parse("F[0,1e30] a")
