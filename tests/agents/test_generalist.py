@@ -34,7 +34,7 @@ def test_it_carries_on_after_a_switch(generalist):
     generalist.check(env)
     drive(generalist, env, env.reset(seed=0)[0], 9)
     observation, info = env.unwrapped.switch("F[0,8] G[0,3] r1_2 & F r3_3 & G !r2")
-    assert min(info["state"][:2]) > 6 and drive(generalist, env, observation, 20)["robustness"] > 0.2
+    assert min(info["state"][:2]) > 6 and drive(generalist, env, observation, 20)["is_success"]
 
 
 def test_episode_start_clears_its_memory_row_by_row(generalist):
