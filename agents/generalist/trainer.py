@@ -27,12 +27,12 @@ from stl_gym.seeds import stream
 from stl_gym.storage import group, to_json, ungroup
 from stl_gym.world.suite import Suite
 
-_STARTS_A_FORMULA = 2
+_STARTS_A_FORMULA = 2  # one of the world's own, and one anywhere
 _OWN_SUITE_EVERY = 10  # rounds
 _KEPT = {"passed": 8000, "failed": 24000}  # the latest lessons of each sort
 _MISSED_KEPT = 1500
 _ROUNDS_AHEAD = 8  # of a warm start, which would else replay its few failures too often
-_BLUR = 1.0
+_BLUR = 1.0  # the noise on what the memory is fed in training, about two steps of travel
 _WARMUP = 50  # updates
 _ONE_IDLE_IN = 11  # lessons also teaches the steps at which nothing is left to do
 

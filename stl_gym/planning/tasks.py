@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Sequence
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -19,12 +20,8 @@ from stl_gym.world.world import World
 SPLITS = {"train": GOALS + RULES, "unseen": GOALS + RULES, "deeper": DEEPER}
 _PROBES = 128
 _ONE_UNSEEN_IN = 5
-_SEARCH = {
-    "guesses": 16,
-    "iterations": 200,
-    "retries": 2,
-    "hops": 0,
-}  # 336 guesses before a formula counts as infeasible
+# 16 + 64 + 256 guesses before a formula counts as infeasible.
+_SEARCH: dict[str, Any] = {"guesses": 16, "iterations": 200, "retries": 2, "hops": 0}
 _MOST_BARREN_ROUNDS = 4  # in a row, each twice as large, before the kinds that lack tasks give up their share
 
 
@@ -56,9 +53,8 @@ def generate_tasks(
         wanted = [kind for kind in kinds for _ in range(tries * _with_spares(quotas[kind] - len(found[kind])))]
         drawn = Suite([shapes.task(kind) for kind in wanted], world, wanted)
         marks, fresh = signatures(drawn), []
-        for index in np.flatnonzero(
-            (is_training(marks) == (split == "train")) & needs_motion(drawn, starts[0])
-        ).tolist():
+        is_eligible = (is_training(marks) == (split == "train")) & needs_motion(drawn, starts[0])
+        for index in np.flatnonzero(is_eligible).tolist():
             if marks[index] not in seen:
                 seen.add(marks[index])
                 fresh.append(index)
@@ -133,5 +129,5 @@ def _feasible(drawn: Suite, indices: Sequence[int], starts: np.ndarray, seed: in
     kept = np.array(indices, int)
     for start in starts:
         if len(kept):
-            kept = kept[plan_suite(drawn.subset(kept), start=start, seed=seed, **_SEARCH).robustness[:, 0] > 0]  # type: ignore[arg-type]
+            kept = kept[plan_suite(drawn.subset(kept), start=start, seed=seed, **_SEARCH).robustness[:, 0] > 0]
     return kept.tolist()

@@ -46,3 +46,9 @@ def test_mending_the_plan_beats_following_it_blindly():
     formulas = ["F[0,10] r2_2 & F[15,20] r4_4", "F G[0,3] r1 & F[15,20] r3_1"]
     blind, mended = (stl_gym.evaluate(name, formulas, "hard", starts=10) for name in ("planner", "replanner"))
     assert mended.share_satisfied > 0.8 and mended.mean_robustness > blind.mean_robustness + 0.2
+
+
+def test_the_benchmark_is_frozen():
+    evaluation = stl_gym.evaluate("generalist", "tasks-unseen", "hard", starts=3)
+    assert evaluation.fingerprint == "32609a52dce7-01439372"
+    assert evaluation.share_satisfied == pytest.approx(0.937, abs=0.005)
