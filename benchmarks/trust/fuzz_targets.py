@@ -5,11 +5,11 @@ import warnings
 from contextlib import contextmanager
 
 import numpy as np
-from stl_gym.logic.notations import NOTATIONS, read_ltl, write_ltl
 
 from stl_gym.errors import StlGymError
 from stl_gym.logic.analysis import canonical, samples_needed, signals_read
 from stl_gym.logic.expression import FUNCTIONS
+from stl_gym.logic.notations import NOTATIONS, read_ltl, write_ltl
 from stl_gym.logic.parser import parse
 from stl_gym.logic.syntax import OPERATOR_OF
 from stl_gym.workflows.checking import check
