@@ -113,7 +113,7 @@ def say(
         corrections=corrections or DEFAULT_FILE,
     )
     details = {"english": said.driven.english, "translation": str(said.asked.formula), "obeyed": said.obeyed}
-    report({said.agent: [said.trajectory]}, gif, figure, as_json, **details)
+    report({said.agent: [said.trajectory]}, gif, figure, as_json, True, **details)
     if not as_json:
         print(f"Understood: {said.asked.english}")
         if said.formula is not said.asked.formula:

@@ -96,7 +96,7 @@ def _build(token: re.Match[str], operands: list[f.Formula]) -> f.Formula:
         window = parse(f"F[{first},{last}] true").interval  # type: ignore[attr-defined]
     except ParseError as error:
         raise StlGymError(error.reason) from None
-    return _until_as_exclusive(kind(*operands, window))
+    return _until_as_exclusive(kind(*operands, window))  # type: ignore[call-arg]
 
 
 def _tokens(part: Node, notation: str) -> list[str]:
