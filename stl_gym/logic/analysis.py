@@ -61,7 +61,7 @@ def check_names(formula: f.Formula, signals: Collection[str], regions: Collectio
 
 def signals_read(formula: f.Formula, regions: Mapping[str, f.Formula]) -> list[str]:
     """The signals in the formula, and in those of its regions that are known."""
-    insides = [regions[part.name] for part in formula.walk() if isinstance(part, f.Region) and part.name in regions]
+    insides = [regions[name] for name in region_names(formula) if name in regions]
     return [part.name for part in walk([formula, *insides]) if isinstance(part, Signal)]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from stl_gym.errors import StlGymError
 from stl_gym.logic import formula as f
-from stl_gym.logic.analysis import region_roles, rewrite, samples_needed
+from stl_gym.logic.analysis import region_names, region_roles, rewrite, samples_needed
 from stl_gym.world.world import World
 
 GOALS = ("reach", "dwell", "until", "sequence", "patrol", "either")
@@ -45,7 +45,7 @@ class Shapes:
 
     def variation(self, formula: f.Formula) -> f.Formula:
         """The same shape, with some windows moved a little and some regions exchanged, mostly for near ones."""
-        named = sorted({part.name for part in formula.walk() if isinstance(part, f.Region)})
+        named = sorted(region_names(formula))
         others = {f.Region(name): self._near(name) for name in named if self._chance(0.5)}
         exchanged, shift = rewrite(formula, lambda part: others.get(part, part)), max(self.horizon // 10, 1)  # type: ignore[call-overload]
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from stl_gym.errors import StlGymError, require_whole
-from stl_gym.files import PathLike, exists
+from stl_gym.files import PathLike, require_new_file
 from stl_gym.language.curriculum import teach
 from stl_gym.language.fitting import Fitting
 from stl_gym.language.labelled import read_labelled, training_pairs
@@ -36,8 +36,7 @@ def finetune(
     ``settings`` change `Fitting`.
     """
     began, fitting = time.perf_counter(), changed(Fitting(learning_rate=7e-4), settings)
-    if exists(out):
-        raise StlGymError(f"{out} exists already. Choose another name.")
+    require_new_file(out)
     require_whole("synthetic", synthetic, least=0, most=200_000)
     commands = [each for file in (data if isinstance(data, list | tuple) else [data]) for each in read_labelled(file)]  # type: ignore[arg-type]
     pairs = training_pairs(commands)

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from stl_gym.logic.analysis import signals_read
-from stl_gym.logic.formula import Formula, Region
+from stl_gym.logic.analysis import region_names, signals_read
+from stl_gym.logic.formula import Formula
 from stl_gym.logic.monitor import SignalMonitor
 from stl_gym.logic.parser import parse
 from stl_gym.world.suite import WorldLike
@@ -12,7 +12,7 @@ from stl_gym.world.world import World
 
 def world_for(formula: Formula, world: WorldLike | None) -> World | None:
     """The world given, or else the paper's if the formula names a region."""
-    if world is None and not any(isinstance(part, Region) for part in formula.walk()):
+    if world is None and not region_names(formula):
         return None
     return World.load("paper" if world is None else world)
 
