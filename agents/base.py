@@ -7,7 +7,7 @@ import numpy as np
 
 from stl_gym.embeddings.encoding import Encoding
 from stl_gym.errors import StlGymError
-from stl_gym.logic.engine import as_numbers
+from stl_gym.logic.arrays import as_numbers
 from stl_gym.world.suite import Suite
 from stl_gym.world.world import World
 

@@ -14,7 +14,7 @@ from stl_gym.embeddings.program import program_vectors
 from stl_gym.errors import StlGymError, nearest_hint, require_whole
 from stl_gym.files import PathLike, exists
 from stl_gym.limits import require_memory
-from stl_gym.logic.engine import as_numbers
+from stl_gym.logic.arrays import as_numbers
 from stl_gym.logic.formula import Formula
 from stl_gym.storage import load_arrays, reading, save_arrays
 from stl_gym.world.suite import Suite, SuiteLike, WorldLike

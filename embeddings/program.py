@@ -3,7 +3,7 @@
 import numpy as np
 
 from stl_gym.embeddings import program_layout as layout
-from stl_gym.embeddings.program_kernels import track
+from stl_gym.embeddings.program_kernels import track, workspace
 from stl_gym.errors import StlGymError
 from stl_gym.limits import require_memory
 from stl_gym.logic import lowering
@@ -74,8 +74,7 @@ class Tracker:
         self._regions = world.region_engine
         require_memory("Following these episodes", 4 * count * (world.horizon + 1) * len(world.regions))
         self._margins = np.zeros((count, world.horizon + 1, len(self._regions.formulas)), np.float32)
-        self._values = np.empty((layout.MOST_NODES, world.horizon + 1, 4), np.float32)
-        self._facts = np.empty((layout.MOST_NODES, 5), np.int64)
+        self._values, self._facts = workspace(world.horizon)
 
     def record(self, states: np.ndarray, first: int) -> None:
         """Take states ``(count, steps, states)``, from step ``first`` on."""

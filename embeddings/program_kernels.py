@@ -5,26 +5,55 @@ It evaluates the formula with the past as it was, and with made-up futures, four
 worth ``-k``, the result tells the earliest step at which it can be done with: its finish.
 """
 
+from typing import Any
+
 import numpy as np
 
 from stl_gym.compiled.jit import Pointer, at, inline, kernel, routine
 from stl_gym.embeddings import program_layout as layout
 from stl_gym.embeddings.program_layout import BEYOND, FIRST, LAST, NODE_COLUMNS, OPERATOR, PARENT, REGION
 
+Lanes = tuple[Any, Any, Any, Any]  # a value in each of the four futures
+Window = tuple[int, int, int, int]  # the steps to compute, and the offsets to read; both ends count
+
 _TRUE = np.float32(1e6)
 # What is known of each node: the row after its subtree, the steps at which it is read, the highest node above it
 # that is read at step 0 only and is no `and` or `or`, and whether it can still change the verdict.
 _END, _START, _STOP, _CLAUSE, _OPEN = range(5)
+_EVER, _NEVER, _WAIT, _SPARE = range(layout.MOST_NODES, layout.MOST_NODES + 4)  # the rows of values after the nodes'
+
+
+def workspace(horizon: int) -> tuple[np.ndarray, np.ndarray]:
+    """The ``values`` and ``facts`` that `track` needs. One more step stands for all past the end."""
+    values = np.zeros((_SPARE + 1, horizon + 2, 4), np.float32)
+    values[_EVER], values[_NEVER] = _TRUE, -_TRUE
+    return values, np.empty((layout.MOST_NODES, 5), np.int64)
 
 
 @inline
-def _fold(sign: int, a: float, b: float) -> float:
-    return max(a, b) if sign > 0 else min(a, b)
+def _pick(sign: int, a: float, b: float) -> float:
+    return (a if a > b else b) if sign > 0 else (a if a < b else b)
 
 
 @inline
-def _read(nodes: Pointer, values: np.ndarray, node: int, t: int, lane: int) -> float:
-    return values[node, t, lane] if t < values.shape[1] else nodes[node * NODE_COLUMNS + BEYOND] * _TRUE
+def _fold(sign: int, a: Lanes, b: Lanes) -> Lanes:
+    return _pick(sign, a[0], b[0]), _pick(sign, a[1], b[1]), _pick(sign, a[2], b[2]), _pick(sign, a[3], b[3])
+
+
+@inline
+def _all(sign: float) -> Lanes:
+    truth = _TRUE * np.float32(sign)
+    return truth, truth, truth, truth
+
+
+@inline
+def _get(row: Pointer, t: int) -> Lanes:
+    return row[4 * t], row[4 * t + 1], row[4 * t + 2], row[4 * t + 3]
+
+
+@inline
+def _put(row: Pointer, t: int, lanes: Lanes) -> None:
+    row[4 * t], row[4 * t + 1], row[4 * t + 2], row[4 * t + 3] = lanes
 
 
 @routine
@@ -49,41 +78,80 @@ def _survey(nodes: Pointer, facts: np.ndarray, horizon: int) -> int:
     return count
 
 
+@inline
+def _slide(out: Pointer, kept: Pointer, taken: Pointer, spare: np.ndarray, window: Window, sign: int) -> None:
+    """The extreme of ``taken`` over each step's window, for as long as ``kept`` holds in it.
+
+    A window is split at a pivot. The part after it is looked up, and the part before it grows by a step at a time,
+    so the cost does not depend on the window's width.
+    """
+    (start, stop, first, last), after, past_the_end = window, at(spare, 0), len(spare) - 1
+    pivot, reached, best, held = len(spare), 0, _all(-sign), _all(sign)
+    for t in range(stop, start - 1, -1):
+        low, high = min(t + first, past_the_end), min(t + last, past_the_end)
+        if high < pivot:
+            pivot, best, held = low, _all(-sign), _all(sign)
+            found, lasting = best, held
+            for step in range(low, high + 1):
+                found = _fold(sign, found, _fold(-sign, lasting, _get(taken, step)))
+                lasting = _fold(-sign, lasting, _get(kept, step))
+                _put(after, step, found)
+        elif low < reached:
+            best = _fold(sign, _get(taken, low), _fold(-sign, _get(kept, low), best))
+            held = _fold(-sign, _get(kept, low), held)
+        _put(out, t, _fold(sign, best, _fold(-sign, held, _get(after, high))))
+        reached = low
+
+
+@routine
+def _windows(values: np.ndarray, node: int, kept: int, taken: int, window: Window, sign: int) -> None:
+    size = 4 * values.shape[1]
+    out, held, found = at(values, node * size), at(values, kept * size), at(values, taken * size)
+    if sign > 0:  # a constant sign leaves no branch in the loops
+        _slide(out, held, found, values[_SPARE], window, 1)
+    else:
+        _slide(out, held, found, values[_SPARE], window, -1)
+
+
+@inline
+def _join(out: Pointer, operand: Pointer, start: int, stop: int, sign: int) -> None:
+    for i in range(4 * start, 4 * stop + 4):
+        out[i] = _pick(sign, out[i], operand[i])
+
+
 @routine
 def _evaluate(
     nodes: Pointer, facts: np.ndarray, values: np.ndarray, margins: np.ndarray, now: int, root: int, target: int
 ) -> None:
     """With a ``target`` leaf, the lanes are its four times. With -1, lane 0 is the best case and lane 1 the worst."""
+    size = 4 * values.shape[1]
     for node in range(facts[root, _END] - 1, root - 1, -1):
-        row = at(nodes, node * NODE_COLUMNS)
+        row, out = at(nodes, node * NODE_COLUMNS), at(values, node * size)
         kind, sign = int(abs(row[OPERATOR])), 1 if row[OPERATOR] > 0 else -1
-        for t in range(facts[node, _START], facts[node, _STOP] + 1):
-            out = at(values, (node * values.shape[1] + t) * 4)
-            if kind == layout.INSIDE:
-                if t <= now:
-                    out[0] = out[1] = out[2] = out[3] = _TRUE * (sign if margins[t, int(row[REGION])] > 0 else -sign)
-                elif node == target:
-                    out[0], out[1], out[2], out[3] = t - now, now - t, t - now, now - t
-                else:  # "alone" supposes that the vehicle is in no other region
-                    out[0], out[1] = _TRUE, _TRUE if target >= 0 else -_TRUE
-                    out[2] = out[3] = -sign * _TRUE
-                continue
-            out[0] = out[1] = out[2] = out[3] = -sign * _TRUE
-            if kind == layout.OR:
-                child = node + 1
-                while child < facts[node, _END]:
-                    for lane in range(4):
-                        out[lane] = _fold(sign, out[lane], values[child, t, lane])
-                    child = facts[child, _END]
-                continue
-            first, last = int(row[FIRST]), int(row[LAST])
-            taken = facts[node + 1, _END] if kind == layout.UNTIL else node + 1
-            for ahead in range(last, -1 if kind == layout.UNTIL else first - 1, -1):
-                for lane in range(4):
-                    if kind == layout.UNTIL and ahead < last:
-                        out[lane] = _fold(-sign, out[lane], _read(nodes, values, node + 1, t + ahead, lane))
-                    if ahead >= first:
-                        out[lane] = _fold(sign, out[lane], _read(nodes, values, taken, t + ahead, lane))
+        start, stop, first, last = facts[node, _START], facts[node, _STOP], int(row[FIRST]), int(row[LAST])
+        _put(out, len(margins), _all(row[BEYOND]))
+        if kind == layout.INSIDE:
+            for t in range(start, min(stop, now) + 1):
+                _put(out, t, _all(sign if margins[t, int(row[REGION])] > 0 else -sign))
+            alone = _all(-sign)[0]  # "alone" supposes that the vehicle is in no other region
+            for t in range(max(start, now + 1), stop + 1):
+                ahead = np.float32(t - now)
+                other = _TRUE, _TRUE if target >= 0 else -_TRUE, alone, alone
+                _put(out, t, (ahead, -ahead, ahead, -ahead) if node == target else other)
+        elif kind == layout.OR:
+            for t in range(start, stop + 1):
+                _put(out, t, _all(-sign))
+            child = node + 1
+            while child < facts[node, _END]:
+                _join(out, at(values, child * size), start, stop, sign)
+                child = facts[child, _END]
+        elif kind == layout.EVENTUALLY:
+            _windows(values, node, _EVER if sign > 0 else _NEVER, node + 1, (start, stop, first, last), sign)
+        else:
+            _windows(values, node, node + 1, facts[node + 1, _END], (start, stop, first, last), sign)
+            if first:  # the left side holds until the window opens, too
+                _windows(values, _WAIT, _NEVER if sign > 0 else _EVER, node + 1, (start, stop, 0, first - 1), -sign)
+                _join(out, at(values, _WAIT * size), start, stop, -sign)
 
 
 @kernel

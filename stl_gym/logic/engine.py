@@ -15,13 +15,16 @@ from stl_gym.errors import StlGymError
 from stl_gym.limits import require_memory
 from stl_gym.logic import robustness_kernels
 from stl_gym.logic.analysis import check_names, samples_needed
+from stl_gym.logic.arrays import as_numbers, broadcast
 from stl_gym.logic.formula import Formula
 from stl_gym.logic.lowering import Graph
 from stl_gym.logic.parser import parse
+from stl_gym.logic.robustness_kernels import NO_SINGLES, NO_TRACES
 from stl_gym.logic.tape import Tape, compile_formulas
 
 _CACHE_NUMBERS = 24_000  # what a core's second-level cache holds comfortably
 _MOST_CACHED_TAPES = 16
+_SINGLE = np.dtype(np.float32)
 _NO_COTANGENT, _NO_GRADIENT = np.empty(0), np.empty((0, 0, 0))
 
 
@@ -158,7 +161,8 @@ class Engine:
     def _run(
         self, states: Any, index: Any, beta: float | None, with_gradient: bool = False, weights: Any = None
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        traces = as_numbers(states, "States")
+        is_single = getattr(states, "dtype", None) is _SINGLE
+        traces = as_numbers(states, "States", np.float32 if is_single else np.float64)
         index = None if index is None else np.asarray(index)
         # Loops call with the same shape and index again and again, and small calls are mostly preparation.
         key = traces.shape, beta is None, None if index is None else (index.shape, index.dtype, index.tobytes())
@@ -169,13 +173,14 @@ class Engine:
         tape, sharpness = job.tape, check_beta(beta)
         scores, verdicts = np.empty(job.results), np.empty(job.results, np.bool_)
         flat = traces.reshape(job.flat_shape)
-        gradient: np.ndarray = np.zeros(job.flat_shape) if with_gradient else _NO_GRADIENT
+        doubles, singles = (NO_TRACES, flat) if is_single else (flat, NO_SINGLES)
+        gradient: np.ndarray = np.empty(job.flat_shape) if with_gradient else _NO_GRADIENT
         cotangent = _NO_COTANGENT if weights is None else broadcast(weights, job.shape, "The weights").flatten()
 
         def work(start: int, stop: int) -> Fault:
             return robustness_kernels.score(
-                tape.code, tape.operands, tape.programs, tape.roots, flat, job.programs, job.order, start, stop,
-                sharpness, scores, verdicts, cotangent, gradient, np.empty(job.workspace),
+                tape.code, tape.operands, tape.programs, tape.roots, doubles, singles, job.programs, job.order,
+                start, stop, sharpness, scores, verdicts, cotangent, gradient, np.empty(job.workspace),
             )  # fmt: skip
 
         for instruction, trace, row in split(work, job.flat_shape[0], job.nanoseconds):
@@ -220,23 +225,6 @@ class Engine:
     def index_error(self, least: int, greatest: int) -> StlGymError:
         culprit = least if least < 0 else greatest
         return StlGymError(f"The index {culprit} is out of range: formulas go from 0 to {len(self.formulas) - 1}.")
-
-
-def as_numbers(values: Any, what: str, dtype: type = np.float64) -> np.ndarray:
-    """The one kind of array that the kernels are compiled for."""
-    try:
-        array: np.ndarray = np.asarray(values, dtype, order="C")
-    except (TypeError, ValueError, RuntimeError) as error:  # the last from a tensor with gradients
-        raise StlGymError(f"{what} must be an array of numbers: {error}") from None
-    return array if array.flags.writeable else array.copy()
-
-
-def broadcast(values: Any, shape: tuple[int, ...], what: str) -> np.ndarray:
-    array = as_numbers(values, what)
-    try:
-        return np.broadcast_to(array, shape)
-    except ValueError:
-        raise StlGymError(f"{what} have shape {array.shape}, which does not fit {shape}.") from None
 
 
 def check_beta(beta: float | None) -> float:

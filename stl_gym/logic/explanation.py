@@ -7,7 +7,8 @@ import numpy as np
 
 from stl_gym.logic import lowering
 from stl_gym.logic.analysis import samples_needed
-from stl_gym.logic.engine import Engine, as_numbers, not_finite
+from stl_gym.logic.arrays import as_numbers
+from stl_gym.logic.engine import Engine, not_finite
 from stl_gym.logic.formula import Formula
 from stl_gym.logic.outline import Outline, Use
 from stl_gym.logic.timelines import Timelines, plain

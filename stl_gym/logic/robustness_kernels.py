@@ -12,6 +12,7 @@ from stl_gym.logic.arithmetic_kernels import compute, differentiate, fill
 from stl_gym.logic.extreme_kernels import extreme, extreme_gradient, scan, scan_gradient, until, until_gradient
 
 MOST_LANES = 64
+NO_TRACES, NO_SINGLES = np.empty((0, 0, 0)), np.empty((0, 0, 0), np.float32)
 
 # An exact margin of 0 travels as plus or minus this, by whether its atom holds there.
 # The sign of a result is then its verdict.
@@ -66,6 +67,15 @@ def _backward(
             differentiate(step, values, gradients, lanes)
 
 
+@inline
+def _load(step: Any, values: Pointer, members: Pointer, lanes: int, traces: np.ndarray) -> None:
+    out, width = at(values, step.out * lanes), traces.shape[2]
+    for lane in range(lanes):
+        column = at(traces, (members[lane] * traces.shape[1] + step.x) * width + step.y)
+        for t in range(step.count):
+            out[t * lanes + lane] = column[t * width]
+
+
 @routine
 def _forward(
     code: np.ndarray,
@@ -76,6 +86,7 @@ def _forward(
     lanes: int,
     beta: float,
     traces: np.ndarray,
+    singles: np.ndarray,
 ) -> tuple[int, int]:
     for position in range(len(code)):
         step = code[position]
@@ -86,11 +97,10 @@ def _forward(
         elif step.op == op.EXTREME:
             extreme(step, listed, values, weights, lanes, beta)
         elif step.op == op.INPUT:
-            out, width = at(values, step.out * lanes), traces.shape[2]
-            for lane in range(lanes):
-                column = at(traces, (members[lane] * traces.shape[1] + step.x) * width + step.y)
-                for t in range(step.count):
-                    out[t * lanes + lane] = column[t * width]
+            if len(singles):
+                _load(step, values, members, lanes, singles)
+            else:
+                _load(step, values, members, lanes, traces)
         elif step.op == op.SUFFIX or step.op == op.PREFIX:
             scan(step, values, lanes, beta)
         elif step.op == op.UNTIL:
@@ -130,6 +140,7 @@ def score(
     programs: np.ndarray,
     roots: np.ndarray,
     traces: np.ndarray,
+    singles: np.ndarray,
     index: np.ndarray,
     order: np.ndarray,
     start: int,
@@ -143,6 +154,7 @@ def score(
 ) -> tuple[int, int, int]:
     """Score the traces ``order[start:stop]``, each by the program ``index[trace]``.
 
+    Traces in float32 come as ``singles``, which spares both a converted copy and a second compilation.
     Unless ``gradient`` is empty, it receives the gradient of the scores, weighted by ``cotangent`` if
     that is not empty. Returns the instruction, trace and row of a margin that is not finite, or -1s.
     """
@@ -157,7 +169,7 @@ def score(
             lanes += 1
         gradients, weights = at(values, rows * lanes), at(values, 2 * rows * lanes)
 
-        position, fault = _forward(code[first:last], listed, values, weights, members, lanes, beta, traces)
+        position, fault = _forward(code[first:last], listed, values, weights, members, lanes, beta, traces, singles)
         if position >= 0:
             return first + position, members[fault % lanes], fault // lanes
         for lane in range(lanes):
@@ -168,7 +180,9 @@ def score(
 
         if len(gradient):
             fill(gradients, 0.0, rows * lanes)
+            size = gradient.shape[1] * gradient.shape[2]
             for lane in range(lanes):
+                fill(at(gradient, members[lane] * size), 0.0, size)
                 for k in range(results):
                     seed = cotangent[members[lane] * results + k] if len(cotangent) else 1.0
                     gradients[roots[program, k] * lanes + lane] += seed

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from stl_gym.errors import StlGymError, nearest_hint
-from stl_gym.logic.engine import as_numbers
+from stl_gym.logic.arrays import as_numbers
 
 
 class StateReader:

@@ -35,7 +35,7 @@ class Timelines:
 
     def run(self, traces: np.ndarray) -> tuple[Formula, int] | None:
         """Take doubles of shape ``(1, samples, signals)``. Returns an atom with no finite value, and its step."""
-        arguments: Any = *self._program, traces, *self._job
+        arguments: Any = *self._program, traces, robustness_kernels.NO_SINGLES, *self._job
         instruction, _, row = robustness_kernels.score(*arguments)
         if instruction < 0:
             return None

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from stl_gym.errors import StlGymError, nearest_hint
 from stl_gym.logic.analysis import check_names, signals_read
-from stl_gym.logic.engine import Engine, as_numbers
+from stl_gym.logic.arrays import as_numbers
+from stl_gym.logic.engine import Engine
 from stl_gym.logic.explanation import Explanation, Reason, Timeline
 from stl_gym.logic.formula import Comparison, Formula, Region, Truth
 from stl_gym.logic.parser import parse

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stl_gym.errors import StlGymError, require_known
-from stl_gym.logic.engine import as_numbers
+from stl_gym.logic.arrays import as_numbers
 
 # A capital T is more often a temperature. A unit may follow, as in `time (s)` or `t_ms`.
 _UNIT = r"(?:\s*[(\[].*[)\]]|[ _/]?(?i:[mµun]?s|sec|seconds|min|utc))?"

@@ -13,7 +13,8 @@ from numpy.typing import ArrayLike
 from stl_gym.errors import StlGymError, require_known, require_whole
 from stl_gym.limits import MAX_HORIZON
 from stl_gym.logic.analysis import check_names
-from stl_gym.logic.engine import Engine, as_numbers, broadcast
+from stl_gym.logic.arrays import as_numbers, broadcast
+from stl_gym.logic.engine import Engine
 from stl_gym.logic.expression import Expression, Signal, apply, evaluate
 from stl_gym.logic.formula import Comparison, Formula, Junction, Not, Region
 from stl_gym.logic.parser import parse
