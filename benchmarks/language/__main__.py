@@ -3,20 +3,18 @@
 import argparse
 from pathlib import Path
 
-from benchmarks.language import driving, people
+from benchmarks.language import driving, errands, people
 from benchmarks.language.recipe import Recipe
 from stl_gym.cli import output
 from stl_gym.language.labelled import read_labelled
-from stl_gym.language.study_data import evaluation_sets
 from stl_gym.language.translator import Translator
 from stl_gym.storage import to_json
-from stl_gym.workflows.language_study import score_sets
 
 JOBS = {
     "ship": lambda recipe, commands: {"history": recipe.shipped(commands).history},
     "cross-validate": people.cross_validate,
     "hold-out": people.hold_out,
-    "compose": lambda recipe, _: score_sets(recipe.rules(), "shorthand", evaluation_sets(recipe.seed), recipe.progress),
+    "errands": lambda recipe, _: errands.measure(Translator.load()),
     "drive": lambda recipe, _: driving.measure(Translator.load(), recipe.seed, recipe.progress),
 }
 
@@ -26,7 +24,7 @@ parser.add_argument("--data", type=Path, help="Lang2LTL's table of commands.")
 parser.add_argument("--out", type=Path, default=Path("runs/language"), help="Finished stages found here are reused.")
 parser.add_argument("--seed", type=int, default=0)
 arguments = parser.parse_args()
-if arguments.data is None and arguments.job not in ("compose", "drive"):
+if arguments.data is None and arguments.job not in ("errands", "drive"):
     parser.error(f"{arguments.job} needs --data")
 with output.working() as progress:
     commands = read_labelled(arguments.data) if arguments.data else []

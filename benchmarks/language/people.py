@@ -13,11 +13,12 @@ from stl_gym.language.grounding import Places
 from stl_gym.language.labelled import Labelled
 from stl_gym.language.network import Network
 from stl_gym.language.translator import Translation, Translator
+from stl_gym.language.variation import unpunctuated
 from stl_gym.logic.equivalence import equivalent
 from stl_gym.seeds import stream
 
 NAMES = Places("abcdh")
-FOLDS = 5
+FOLDS = 5  # the first is for development: its commands were read, and settings were chosen on it
 
 
 def _source(command: Labelled) -> str:
@@ -67,9 +68,10 @@ def cross_validate(recipe: Recipe, commands: Sequence[Labelled]) -> dict:
         tested = [each for each in commands if fold_of[_source(each)] == fold]
         outcomes += _outcomes(recipe.fold(fold, training), training, tested)
     # Nobody can keep "go to A" out of synthetic data, so such commands are left out of the score instead.
-    synthetic = {source.translate(str.maketrans("", "", ",.;:?")) for source in recipe.synthetic_sources()}
+    synthetic = set(map(unpunctuated, recipe.synthetic_sources()))
     unseen = [each for each in outcomes if _source(each["command"]) not in synthetic]
-    return {"unseen": _summary(unseen), "all": _summary(outcomes)}
+    unread = [each for each in unseen if fold_of[_source(each["command"])]]
+    return {"all": _summary(outcomes), "unseen": _summary(unseen), "unseen_and_unread": _summary(unread)}
 
 
 def hold_out(recipe: Recipe, commands: Sequence[Labelled]) -> dict:

@@ -5,8 +5,9 @@ Each job takes a size, does its set-up and warm-up, and returns a function that 
 """
 
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -22,6 +23,13 @@ from benchmarks.speed.report import Ratio, Seconds, Table, verdict
 from benchmarks.speed.timing import seconds_a_call, settle, take_turns, timed
 from benchmarks.speed.workloads import paper_suite, random_actions, random_formulas, trajectories, yard_suite
 from stl_gym.agents.sb3 import StlVecEnv
+from stl_gym.envs.rendering import panel
+from stl_gym.envs.rendering.canvas import pygame
+from stl_gym.language.curriculum import WORDING
+from stl_gym.language.synthesis import REGIONS, Wording
+from stl_gym.workflows.play import screen
+from stl_gym.workflows.play.attempts import Pilot, Task
+from stl_gym.workflows.play.game import Game
 
 MOST_GROWTH = 15  # "about ten times", with room for noise and for falling out of a cache
 RESPONSE = "G (p > 1 -> F[0,20] q > 1)"
@@ -154,6 +162,41 @@ def monitored(steps):
     return warm(lambda: [monitor.reset(), *map(monitor.step, states)])
 
 
+def translations(count):
+    commands = islice(Wording(*WORDING).examples("command", 1, 5), count)
+    return warm(partial(stl_gym.Translator.load().translate_all, [each.text for each in commands], REGIONS.names))
+
+
+def said(horizon):
+    world = yard_suite(horizon).world
+    first, second, banned = list(world.regions)[:3]
+    return warm(
+        partial(stl_gym.say, f"go to {first}, then {second}, and keep out of {banned}", world, corrections=None)
+    )
+
+
+def played(horizon):
+    suite, surface = yard_suite(horizon), pygame.Surface(panel.WINDOW_SIZE, depth=32)
+    start = suite.world.sample_starts(np.random.default_rng(0))
+    game = Game(Pilot(suite.world, None, 0), Task(str(suite[0])), start, [], ThreadPoolExecutor(1))
+
+    def call():
+        game.episode.restart()
+        for _ in range(horizon):
+            game.episode.follow()
+            screen.draw(surface, game, 0.0)
+
+    return warm(call)
+
+
+def swept(folder, runs):
+    def measure():
+        options = {"encodings": "one_hot", "settings": {"updates": 20}, "seeds": runs, "workers": 0}
+        return timed(lambda: stl_gym.sweep(folder / f"sweep{next(_seeds)}", paper_suite(8), **options))[0]
+
+    return measure
+
+
 def peak_bytes(measure):
     """The most that Python and NumPy hold at once, beyond what they held before. torch's own memory is not seen."""
     tracemalloc.start()
@@ -200,6 +243,10 @@ def jobs(folder):
     )
     yield "`check`, from a file", "rows", 50_000, 100, partial(checked_file, folder)
     yield "`Monitor`", "steps", 1000, 10, monitored
+    yield "`Translator.translate_all`", "commands", 20, 0, translations
+    yield "`say`: yard", "steps", 20, 0, said
+    yield "`play`, an episode on screen: yard", "steps", 20, 10, played
+    yield "`sweep`, in this process", "runs", 1, 0, partial(swept, folder)
     yield "`stl-gym evaluate`, in a new process", "starts", 10, 0, evaluate_command
 
 

@@ -1,5 +1,6 @@
 """What the translator learns from: synthetic commands, mixed with labelled ones."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import Any
@@ -7,12 +8,14 @@ from typing import Any
 from stl_gym.language.fitting import Fitting, fit
 from stl_gym.language.network import Network
 from stl_gym.language.shorthand import Pair
-from stl_gym.language.synthesis import Example, Wording, unpunctuated
+from stl_gym.language.synthesis import Example, Wording
+from stl_gym.language.variation import varied
 from stl_gym.progress import Progress, silent
+from stl_gym.seeds import stream
 
-WORDING = ("rules", "driver", "everyday")
+WORDING = ("rules", "driver", "everyday", "routes", "duties", "errands", "driving")
 
-_UNPUNCTUATED_EVERY = 3
+_MOST_ALIKE = 4  # commands that differ only in their places
 
 
 def synthetic_pairs(
@@ -22,17 +25,15 @@ def synthetic_pairs(
     files: Sequence[str] = WORDING,
     keep: Callable[[Example], bool] = lambda example: True,
 ) -> list[Pair]:
-    """Commands that differ even with placeholders for their places. Each ``stage`` has a stream of its own."""
-    seen: set[str] = set()
+    """Commands and their shorthand. Each ``stage`` has a stream of its own."""
+    seen: Counter[str] = Counter()
 
     def is_new(example: Example) -> bool:
-        known = example.sentence.text in seen
-        seen.add(example.sentence.text)
-        return not known
+        seen[example.sentence.text] += 1
+        return seen[example.sentence.text] <= _MOST_ALIKE
 
     examples = filter(keep, filter(is_new, Wording(*files).examples("command", seed, 2, stage)))
-    pairs = (example.pair for example in islice(examples, count))
-    return [pair if number % _UNPUNCTUATED_EVERY else unpunctuated(pair) for number, pair in enumerate(pairs)]
+    return [example.pair for example in islice(examples, count)]
 
 
 def teach(
@@ -45,5 +46,9 @@ def teach(
     **selection: Any,
 ) -> list[float]:
     """One more stage of training, on labelled pairs among new synthetic ones. Returns the losses."""
-    pairs = [*labelled, *synthetic_pairs(synthetic, seed, len(network.history) - 1, **selection)]
-    return fit(network, pairs, fitting, seed, progress)
+    stage = len(network.history)
+    pairs, generator = (
+        [*labelled, *synthetic_pairs(synthetic, seed, stage, **selection)],
+        stream(seed, "language", 4, stage),
+    )
+    return fit(network, [(varied(source, generator), target) for source, target in pairs], fitting, seed, progress)

@@ -65,6 +65,7 @@ def _search(
         live, rows, numbers = map(list, zip(*going, strict=True))
         if rows != list(range(len(mask))):
             vectors, mask, written = vectors[rows], mask[rows], written[rows]
-            cache.reorder_cache(mask.new_tensor(rows))
+            if cache is not None:
+                cache.reorder_cache(mask.new_tensor(rows))
         written = torch.cat([written, mask.new_tensor(numbers)[:, None]], 1)
     return ended

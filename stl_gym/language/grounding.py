@@ -24,7 +24,12 @@ _MEASURES = re.compile(r"(time)?steps?|times?|moves?|ticks?|seconds?|visits?|mor
 # Where a place is called "a", these tell the article from it.
 _ARTICLE = re.compile(
     r"a (total|max(imum)?|min(imum)?|single|row|loop|cycle|time|few|couple|lot|limit|route|path|way|sequence"
-    r"|strict|specific|particular|later|certain|(visit|trip|stop|journey|return) (to|at|of))\b"
+    r"|finite|number|strict|specific|particular|later|certain|(visit|trip|stop|journey|return) (to|at|of))\b"
+)
+# Where a place is called "park" or "exit", these tell the verb from it.
+_VERB = re.compile(
+    r"(and|then|please|must|[,.;])? (park|exit|stop|start|finish|end|rest|wait|dock|land) (in|at|the) "
+    r"(?!\d|(any|that|this|some|least|most|step|time|order|under)\b)"
 )
 _TOKEN = re.compile(r"\d+(?:st|nd|rd|th)\b|\d+(?:[_.]\d+)*|[^\W\d_]+(?:'[^\W\d_]+)?|[,.;:?!<>=%&]")
 
@@ -42,6 +47,7 @@ class Lifted(NamedTuple):
 def words_of(text: str) -> list[str]:
     """Lower-case words and punctuation, with numbers in digits. ``r2_3`` and ``Reg(2,3)`` end in the word ``2_3``."""
     text = unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
+    text = re.sub(r"\b(st|mt|dr)\.", r"\1 ", text)
     text = re.sub(r"\b(r|reg|region) ?\(\s*(\d+)\s*,\s*(\d+)\s*\)", r"\1 \2_\3", text)
     text = re.sub(r"(?<=\d)\s*[-–]\s*(?=\d)", " to ", text)
     text = re.sub(r"(?<=\s)[-−](?=\d)", "minus ", text)
@@ -65,7 +71,7 @@ def words_of(text: str) -> list[str]:
 
 
 def _key(words: Iterable[str]) -> Words:
-    return tuple("1" if word == "one" else word for word in words)
+    return tuple("1" if word == "one" else word.replace("'", "") for word in words)
 
 
 def _is_number(word: str) -> bool:
@@ -169,11 +175,12 @@ class Places:
 
 
 def _is_no_name(words: Sequence[str], position: int) -> bool:
-    """Whether a word that is also a name, such as "a" or "2", serves here as an article or a number."""
+    """Whether a word that is also a name, such as "a", "2" or "park", serves here as an article, a number or a verb."""
     before, word, after = ["", *words, ""][position : position + 3]
     if _is_number(_key([word])[0]):
         return any(_MEASURES.fullmatch(each) for each in (after, before if before.startswith("step") else ""))
-    return bool(_ARTICLE.match(" ".join(words[position : position + 3])))
+    ahead = " ".join(words[position : position + 3])
+    return bool(_ARTICLE.match(ahead) or _VERB.match(f"{before} {ahead}"))
 
 
 def _is_bound(after: str, later: str) -> bool:

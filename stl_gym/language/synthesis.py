@@ -119,8 +119,3 @@ class _Draw:
         number = int(self._generator.integers(first, last + 1))
         self._low = number if kind == "lo" else self._low
         return str(number), str(number)
-
-
-def unpunctuated(pair: Pair) -> Pair:
-    """The pair as speech recognition, or a hasty typist, would give it."""
-    return re.sub(r"[,.;:?]", "", pair[0]), pair[1]

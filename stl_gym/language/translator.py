@@ -14,10 +14,12 @@ from stl_gym.language.clauses import Command
 from stl_gym.language.corrections import Corrections
 from stl_gym.language.decoding import Candidate, decode
 from stl_gym.language.grounding import LETTERS, STAND_INS, Lifted, Places
+from stl_gym.language.models import load_network
 from stl_gym.language.network import END, Network
 from stl_gym.language.readback import in_english
 from stl_gym.language.recognition import recognise
 from stl_gym.language.shorthand import REFUSALS, continuations, read_shorthand, vocabulary
+from stl_gym.logic.analysis import region_names
 from stl_gym.logic.equivalence import surely_equivalent
 from stl_gym.logic.formula import Formula
 from stl_gym.progress import Progress, silent
@@ -109,7 +111,7 @@ class Translator:
 
 @lru_cache(maxsize=2)
 def _loaded(file: Path, base: str | None, changed_at: int) -> Translator:
-    return Translator(Network.load(file, base))
+    return Translator(load_network(file, base))
 
 
 def _allowed(source: str, words: tuple[str, ...]) -> Collection[str]:
@@ -142,7 +144,7 @@ def _weigh(text: str, sentence: Lifted, places: Places, candidates: list[Candida
     if not readings or refused >= _SURELY_REFUSED or (refused > readings[0][0].probability and not sentence.places):
         return StlGymError(refusal or _refusal("none", sentence, places))
     best, words = readings[0]
-    doubt = refusal if refused > best.probability else _doubt(sentence, words, best.probability)
+    doubt = refusal if refused > best.probability else _doubt(sentence, words, best)
     if part := places.part_in(text):
         doubt = f"The command may mean {part}. If it does, write that name."
     return Translation(text, tuple(reading for reading, _ in readings[:4]), doubt)
@@ -159,15 +161,15 @@ def _refusal(kind: str, sentence: Lifted, places: Places) -> str:
     return f"{unknown} {nearest_hint(typo or '', places.names)}"
 
 
-def _doubt(sentence: Lifted, words: Sequence[str], probability: float) -> str | None:
+def _doubt(sentence: Lifted, words: Sequence[str], reading: Reading) -> str | None:
     """A model can be sure and wrong, so its reading is also checked against the sentence."""
     for letter, name in sentence.places.items():
         if letter not in words and "other" not in words:
             return f"The best reading leaves out {name}."
     for word, number in sentence.numbers.items():
         # The other two may be a figure of speech, as in "all 3 rooms".
-        if word not in words and number not in (1, len(sentence.places)):
+        if word not in words and number not in (1, len(region_names(reading.formula))):
             return f"The best reading leaves out the number {number}."
     if _NEGATION.search(_HARMLESS.sub("", sentence.text)) and _RESTRICTIONS.isdisjoint(words):
         return "The command seems to rule something out, but the best reading does not."
-    return "The command can be read in more than one way." if probability < _SURE else None
+    return "The command can be read in more than one way." if reading.probability < _SURE else None

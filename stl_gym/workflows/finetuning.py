@@ -9,7 +9,7 @@ from stl_gym.files import PathLike, require_new_file
 from stl_gym.language.curriculum import teach
 from stl_gym.language.fitting import Fitting
 from stl_gym.language.labelled import read_labelled, training_pairs
-from stl_gym.language.network import Network
+from stl_gym.language.models import load_network, save_network
 from stl_gym.language.translator import SHIPPED
 from stl_gym.progress import Progress, silent
 from stl_gym.settings import changed
@@ -47,8 +47,8 @@ def finetune(
         )
     repeats = max(_LEAST_REPEATS, min(_LEAST_SHOWINGS // len(pairs), 30)) if repeats is None else repeats
     require_whole("repeats", repeats, most=1000)
-    network = Network.load(start or SHIPPED, base)
+    network = load_network(start or SHIPPED, base)
     losses = teach(network, pairs * repeats, synthetic, fitting, seed, progress)
-    network.save(out)
+    save_network(network, out)
     counts = {"learned": len(pairs), "skipped": len(commands) - len(pairs)}
     return {"out": str(out), **counts, "losses": losses, "seconds": time.perf_counter() - began}

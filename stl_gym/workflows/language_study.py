@@ -11,6 +11,7 @@ from stl_gym.language.clauses import all_of
 from stl_gym.language.decoding import decode
 from stl_gym.language.fitting import Fitting, fit
 from stl_gym.language.metrics import mean_scores
+from stl_gym.language.models import new_network
 from stl_gym.language.network import Network
 from stl_gym.language.shorthand import vocabulary
 from stl_gym.language.study_data import Case, evaluation_sets, training_set
@@ -52,18 +53,18 @@ def study_language(
     began, fitting = time.process_time(), changed(_SHORTHAND if target == "shorthand" else _PLAIN, settings)
     examples = training_set(sentences, seed)
     if target == "shorthand":
-        network, pairs = Network(model, vocabulary(), _RANK, seed), [example.pair for example in examples]
+        network, pairs = new_network(model, vocabulary(), _RANK, seed), [example.pair for example in examples]
     else:
-        network = Network(model, _LTL_WORDS, rank=0)
+        network = new_network(model, _LTL_WORDS, rank=0)
         pairs = [(each.text, _spelled(each.command.formula, target)) for each in examples if each.command]
     fit(network, pairs, fitting, seed, progress)
     sets = {name: cases[:tested] for name, cases in evaluation_sets(seed).items()}
-    scores = score_sets(network, target, sets, progress)
+    scores = _score_sets(network, target, sets, progress)
     setup = {"model": model, "target": target, "sentences": sentences, "seed": seed, **asdict(fitting)}
     return {**setup, "scores": scores, "cpu_seconds": time.process_time() - began}
 
 
-def score_sets(
+def _score_sets(
     network: Network, target: str, sets: Mapping[str, Sequence[Case]], progress: Progress = silent
 ) -> dict[str, dict[str, float]]:
     cases = [case for each in sets.values() for case in each]

@@ -5,6 +5,7 @@ from stl_gym.language.grounding import Places
 
 PAPER = Places(World.load("paper").regions)
 HOUSE = Places(["kitchen", "living_room", "red room", "FirstFloor", "landmark_1", "landmark_2", "café"])
+TOWN = Places(["park", "exit", "bobs_house", "st_marys"])
 
 
 @pytest.mark.parametrize(
@@ -23,6 +24,9 @@ HOUSE = Places(["kitchen", "living_room", "red room", "FirstFloor", "landmark_1"
         (Places("abc"), "make a visit to b a total of two times", "make a visit to A a total of 2 times", "b"),
         (Places("123"), "visit 2 by step 3 and 1 within 2 steps", "visit A by step 3 and B within 2 steps", "2 1"),
         (Places("abc"), "go to a while avoiding c", "go to A while avoiding B", "a c"),
+        (Places("ab"), "visit b a finite number of times", "visit A a finite number of times", "b"),
+        (TOWN, "exit the park, then park at Bob's house", "exit A, then park at B", "park bobs_house"),
+        (TOWN, "visit St. Mary's and park in any order", "visit A and B in any order", "st_marys park"),
     ],
 )
 def test_places_become_letters(places, text, lifted, names):

@@ -8,7 +8,7 @@ from stl_gym import StlGymError, parse, study_language
 from stl_gym.language.decoding import decode
 from stl_gym.language.fitting import Fitting, fit
 from stl_gym.language.metrics import Scores, score
-from stl_gym.language.network import Network
+from stl_gym.language.models import load_network, new_network, save_network
 from stl_gym.language.study_data import evaluation_sets, training_set
 
 # Formulas repeat runs of three tokens, and T5's tokenizer has no piece for < ~ { }.
@@ -18,9 +18,10 @@ BART_SIZES = {"layers": 1, "attention_heads": 4, "ffn_dim": 64}
 
 
 @pytest.fixture(scope="module")
-def small_models(tmp_path_factory, translator):
+def small_models(tmp_path_factory):
     """Folders with an untrained model of each architecture, over T5's tokenizer."""
-    tokenizer, folder = translator.network.tokenizer, tmp_path_factory.mktemp("models")
+    tokenizer = transformers.AutoTokenizer.from_pretrained("google/flan-t5-small")
+    folder = tmp_path_factory.mktemp("models")
     shared = {"vocab_size": len(tokenizer), "eos_token_id": 1, "pad_token_id": 0, "bos_token_id": 1}
     bart = {f"{side}_{name}": size for side in ("encoder", "decoder") for name, size in BART_SIZES.items()}
     torch.manual_seed(0)
@@ -30,6 +31,9 @@ def small_models(tmp_path_factory, translator):
             transformers.T5Config(d_model=32, d_kv=8, d_ff=64, num_layers=1, decoder_start_token_id=0, **shared)
         ),
         "gpt2": transformers.GPT2LMHeadModel(transformers.GPT2Config(n_embd=32, n_layer=1, n_head=4, **shared)),
+        "bert": transformers.BertModel(
+            transformers.BertConfig(hidden_size=48, num_hidden_layers=1, intermediate_size=64, **shared)
+        ),
     }
     models["bart"].generation_config.no_repeat_ngram_size = 3  # as bart-base has it
     for name, model in models.items():
@@ -55,12 +59,12 @@ def test_the_test_sets_are_new_in_wording_and_in_structure():
     assert training_set(20, 0) == training[:20]
 
 
-@pytest.mark.parametrize("name", ["bart", "t5", "gpt2"])
+@pytest.mark.parametrize("name", ["bart", "t5", "gpt2", "bert"])
 def test_each_kind_of_model_learns_to_repeat_tokens_and_to_write_any_symbol(name, small_models, tmp_path):
-    network = Network(str(small_models / name), WORDS, rank=0)
+    network = new_network(str(small_models / name), WORDS, rank=0)
     fit(network, PAIRS, Fitting(epochs=150, learning_rate=1e-2))
-    network.save(tmp_path / "saved")
-    found = decode(Network.load(tmp_path / "saved"), [source for source, _ in PAIRS], beams=2)
+    save_network(network, tmp_path / "saved")
+    found = decode(load_network(tmp_path / "saved"), [source for source, _ in PAIRS], beams=2)
     assert [" ".join(candidates[0].words) for candidates in found] == [target for _, target in PAIRS]
 
 
@@ -73,8 +77,8 @@ def test_a_tiny_study_learns_something(small_models):
 
 
 def test_an_adapter_refuses_another_base(small_models, tmp_path):
-    Network(str(small_models / "t5"), WORDS, rank=2).save(tmp_path / "saved")
+    save_network(new_network(str(small_models / "t5"), WORDS, rank=2), tmp_path / "saved")
     with pytest.raises(StlGymError, match="does not fit"):
-        Network.load(tmp_path / "saved", base=str(small_models / "gpt2"))
+        load_network(tmp_path / "saved", base=str(small_models / "gpt2"))
     with pytest.raises(StlGymError, match="no usable model"):
-        Network.load(tmp_path / "saved", base=str(tmp_path))
+        load_network(tmp_path / "saved", base=str(tmp_path))

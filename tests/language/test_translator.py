@@ -1,6 +1,7 @@
 """The shipped translator, for real."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -8,7 +9,7 @@ import stl_gym
 from stl_gym import Corrections, StlGymError, Translator, parse
 from stl_gym.language.grounding import Places
 from stl_gym.language.labelled import read_labelled
-from stl_gym.language.translator import SHIPPED, _doubt
+from stl_gym.language.translator import SHIPPED, Reading, _doubt
 from stl_gym.logic.equivalence import equivalent
 
 HOUSE = ["kitchen", "living_room", "garage", "blue_room"]
@@ -62,7 +63,7 @@ def test_a_batch_gives_what_single_calls_give(translator):
     [("go to a and b", "leaves out b"), ("go to a in 5 steps", "number 5"), ("do not go to a", "rule something out")],
 )
 def test_a_confident_reading_that_ignores_part_of_the_text_is_doubted(text, doubt):
-    assert doubt in _doubt(Places("ab").lift(text), ["visit", "A"], 1.0)
+    assert doubt in _doubt(Places("ab").lift(text), ["visit", "A"], Reading.of(parse("F a")))
 
 
 def test_the_adapter_is_small():
@@ -80,6 +81,14 @@ def test_a_correction_applies_at_once_and_can_be_learned(tmp_path):
     stl_gym.finetune(Corrections().path, "tuned.safetensors", repeats=12, synthetic=4, batch=2, learning_rate=1e-3)
     tuned = Translator.load("tuned.safetensors").translate("quarantine the blue room and the garage", HOUSE)
     assert tuned.formula is parse("G F blue_room & G F garage")
+
+
+def test_a_translator_and_corrections_of_the_first_release_open():
+    stored = Path(__file__).with_name("stored")
+    translator = Translator.load(stored / "translator.safetensors")  # over flan-t5-small
+    assert translator.translate("quarantine r1 and r3", ["r1", "r3"]).formula is parse("G F r1 & G F r3")
+    corrections = Corrections(stored / "corrections.json")
+    assert corrections.find("Do the rounds of St. Mary's, twice!", ["st_marys"]) is parse("G F st_marys")
 
 
 def test_a_damaged_or_newer_corrections_file_is_named(tmp_path):

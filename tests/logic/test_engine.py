@@ -147,3 +147,12 @@ def test_scoring_does_not_import_torch():
         "print(stl_gym.Suite(['F x > 1']).gradient(numpy.zeros((3, 3)), 0)[0], 'torch' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["-1.0", "False"]
+
+
+def test_float32_traces_give_what_their_doubles_give():
+    engine = Engine(["F[1,3] p > 0 & (q > 0 U[0,2] p > 1)", "p > 0"], ["p", "q"])
+    singles, index = np.random.default_rng(0).normal(size=(50, 8, 2)).astype(np.float32), np.arange(50) % 2
+    scores, gradient = engine.gradient(singles, index, 5.0)
+    assert_array_equal(scores, engine.gradient(singles.astype(float), index, 5.0)[0])
+    assert_array_equal(gradient, engine.gradient(singles.astype(float), index, 5.0)[1])
+    assert not gradient[:, 4:].any()  # no formula reads these steps
