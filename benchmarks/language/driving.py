@@ -17,7 +17,7 @@ COMMANDS = Path(__file__).with_name("drives.csv")  # model-written, apart from t
 
 def measure(translator: Translator, seed: int, progress: Progress) -> dict:
     commands, failures, seconds = read_labelled(COMMANDS), [], []
-    for number, (text, intended, _) in enumerate(commands):
+    for number, (text, intended, *_) in enumerate(commands):
         progress("Driving", number, len(commands))
         options = {"translator": translator, "corrections": None}
         try:

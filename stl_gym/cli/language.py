@@ -60,12 +60,15 @@ def translate(
 
     entries: list[dict[str, Any]] = []
     for (number, line), result in zip(lines.items(), results, strict=True):
-        if isinstance(result, StlGymError):
-            if not file:
+        try:
+            if isinstance(result, StlGymError):
                 raise result
-            entries.append({"text": line, "error": f"Line {number}: {result}"})
-        else:
             readings = [describe(reading) for reading in result.readings]
+        except StlGymError as error:
+            if not file:
+                raise
+            entries.append({"text": line, "error": f"Line {number}: {error}"})
+        else:
             entries.append({"text": line, **readings[0], "doubt": result.doubt, "readings": readings})
             if result.doubt:
                 print(f"{f'Line {number}: ' if file else ''}{result.doubt}\n{result.listing()}", file=sys.stderr)
@@ -113,11 +116,11 @@ def say(
         corrections=corrections or DEFAULT_FILE,
     )
     details = {"english": said.driven.english, "translation": str(said.asked.formula), "obeyed": said.obeyed}
-    report({said.agent: [said.trajectory]}, gif, figure, as_json, True, **details)
     if not as_json:
         print(f"Understood: {said.asked.english}")
         if said.formula is not said.asked.formula:
             print(f"Fitted to {loaded.horizon} steps: {said.driven.english}")
+    report({said.agent: [said.trajectory]}, gif, figure, as_json, True, **details)
     return int(not said.obeyed)
 
 
@@ -138,8 +141,9 @@ def correct(
     from stl_gym.world.world import World
 
     meant, known = parse(formula), Corrections(corrections or DEFAULT_FILE)
-    check_names(meant, World.load(world or "paper").dynamics.states, _names(names, world))
-    known.add(text, meant)
+    places = _names(names, world)
+    check_names(meant, World.load(world or "paper").dynamics.states, places)
+    known.add(text, meant, places)
     if as_json:
         return output.print_json({"text": text, "formula": str(meant), "out": str(known.path)})
     print(f"Kept in {known.path}: {meant}")
@@ -173,7 +177,8 @@ def finetune(
         return output.print_json(summary)
     print(f"Learned {summary['learned']:,} commands in {summary['seconds']:.0f} s. Use them with --translator {out}")
     if summary["skipped"]:
-        print(f"Skipped {summary['skipped']:,} whose formula is no pattern, or has a place or number the text lacks.")
+        print(f"Skipped {summary['skipped']:,} whose formula is no pattern, or has a place or number the text lacks:")
+        print("\n".join(f"  {text}" for text in summary["skipped_texts"][:20]))
 
 
 def study_language(

@@ -4,7 +4,8 @@ Visits, patrols, counts and reactions follow the patterns of Menghi et al., in t
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -96,7 +97,7 @@ class Command(NamedTuple):
         return all_of(any_of(clause.formula for clause in choice) for choice in self.choices)
 
 
-def _timed(kind: type[f.TimedUnary], operand: f.Formula, time: Time | None, delay: int = 0) -> f.Formula:
+def _timed(kind: Callable[..., f.Formula], operand: f.Formula, time: Time | None, delay: int = 0) -> f.Formula:
     if time is None:
         return kind(operand)
     if time.last is None:
@@ -117,34 +118,39 @@ def _route(stops: Sequence[Stop]) -> f.Formula:
     for number, (leg, (following, *_)) in enumerate(pairwise(legs), 1):
         ends = [math.inf if not stop.time or stop.time.last is None else stop.time.last + stop.dwell for stop in leg]
         if following.time and sum(ends) > following.time.first:  # the windows alone do not settle the order
-            earlier = [stop for each in legs[:number] for stop in each]
-            if any(set(following.places) & set(stop.places) for stop in earlier):
-                parts.append(_leg([Stop(stop.places) for stop in [*earlier, following]]))
-            else:
-                parts += _precedences([leg[-1], following])
+            parts += _in_turn(leg, following, [stop for each in legs[:number] for stop in each])
     return all_of(parts)
 
 
-def _leg(stops: Sequence[Stop], delay: int = 0) -> f.Formula:
+def _in_turn(leg: Sequence[Stop], following: Stop, earlier: Sequence[Stop]) -> list[f.Formula]:
+    """The logic has no clock, so a stop is banned until its turn. For a return, the stop before is banned after it."""
+    if set(following.places).isdisjoint(place for stop in earlier for place in stop.places):
+        stops = leg if len(leg) > 1 or leg[0].dwell else [Stop(leg[0].places)]
+        return [_leg(stops, meanwhile=~late) for late in following.places]
+    behind = [f.Always(~place) for place in leg[-1].places if place not in following.places]
+    return [_timed(f.Eventually, all_of([place, *behind]), following.time) for place in following.places]
+
+
+def _leg(stops: Sequence[Stop], delay: int = 0, meanwhile: f.Formula | None = None) -> f.Formula:
     places, time, dwell = stops[0]
     span = None if dwell == math.inf else (0, int(dwell))
-    rest = [_leg(stops[1:], span[1] if span else 0)] if len(stops) > 1 else []
+    rest = [_leg(stops[1:], span[1] if span else 0, meanwhile)] if len(stops) > 1 else []
     arrivals = (any_of(f.Always(one, span) for one in options(place)) if dwell else place for place in places)
-    return all_of(_timed(f.Eventually, all_of([arrival, *rest]), time, delay) for arrival in arrivals)
+    kind = f.Eventually if meanwhile is None else partial(f.ExclusiveUntil, meanwhile)
+    return all_of(_timed(kind, all_of([arrival, *rest]), time, delay) for arrival in arrivals)
 
 
 def _steps(stops: Sequence[Stop]) -> list[tuple[f.Formula, f.Formula]]:
     return [(early, late) for one, other in pairwise(stops) for late in other.places for early in one.places]
 
 
-def _precedences(stops: Sequence[Stop]) -> list[f.Formula]:
-    return [f.ExclusiveUntil(~late, early) for early, late in _steps(stops)]
-
-
 def _order(stops: Sequence[Stop], strict: bool) -> f.Formula:
-    until = f.ExclusiveUntil
+    places, until = [place for stop in stops for place in stop.places], f.ExclusiveUntil
+    if len(set(places)) < len(places):  # a place cannot wait for what comes after it
+        return _route(stops)
+    waits = [until(~late, early) for early, late in _steps(stops)]
     once = [until(~early, until(early, until(~early, late))) for early, late in _steps(stops) if strict]
-    return all_of([*_precedences(stops), *map(f.Eventually, stops[-1].places), *once])
+    return all_of([*waits, *map(f.Eventually, stops[-1].places), *once])
 
 
 def _counted(bound: str, place: f.Formula, visits: int) -> f.Formula:

@@ -1,11 +1,12 @@
 """The formulas that a user has given for sentences. They apply at once, and fine-tuning learns from them."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from stl_gym.errors import StlGymError
 from stl_gym.files import PathLike, exists
-from stl_gym.language.grounding import words_of
+from stl_gym.language.words import unclear_parts, words_of
 from stl_gym.logic.analysis import region_names
 from stl_gym.logic.formula import Formula
 from stl_gym.logic.parser import parse
@@ -14,9 +15,15 @@ from stl_gym.storage import load_description, reading, save_description
 DEFAULT_FILE = "stl-gym-corrections.json"
 
 
+class Correction(NamedTuple):
+    text: str
+    formula: Formula
+    names: tuple[str, ...]  # of the map, so that fine-tuning knows a place that the formula leaves out
+
+
 def _key(text: str) -> str:
     """Case, spacing and the final stop make no difference."""
-    return " ".join(words_of(text)).strip(" .!")
+    return " ".join(words_of(text)).strip(" .!") + "".join(unclear_parts(text))
 
 
 class Corrections:
@@ -26,24 +33,32 @@ class Corrections:
         self.path = Path(path)
         self._entries = self._read()
 
-    def _read(self) -> dict[str, tuple[str, Formula]]:
+    def _read(self) -> dict[str, Correction]:
         if not exists(self.path):
             return {}
         saved = load_description(self.path, "list of corrections")
         with reading(self.path):
-            return {_key(each["text"]): (each["text"], parse(each["formula"])) for each in saved["corrections"]}
+            return {
+                _key(each["text"]): Correction(each["text"], parse(each["formula"]), tuple(each.get("names", ())))
+                for each in saved["corrections"]
+            }
+
+    @property
+    def entries(self) -> list[Correction]:
+        return list(self._entries.values())
 
     def __iter__(self) -> Iterator[tuple[str, Formula]]:
-        return iter(self._entries.values())
+        return ((each.text, each.formula) for each in self.entries)
 
     def find(self, text: str, names: Collection[str]) -> Formula | None:
         """The sentence's formula, unless it was given for a map with other names."""
-        _, formula = self._entries.get(_key(text), ("", None))
-        return formula if formula and set(region_names(formula)) <= set(names) else None
+        found = self._entries.get(_key(text))
+        return found.formula if found and set(region_names(found.formula)) <= set(names) else None
 
-    def add(self, text: str, formula: Formula) -> None:
+    def add(self, text: str, formula: Formula, names: Iterable[str] = ()) -> None:
         if not _key(text):
             raise StlGymError("The command is empty.")
-        self._entries = self._read() | {_key(text): (text, formula)}  # another process may have added some
-        listed = [{"text": text, "formula": str(formula)} for text, formula in self]
+        added = {_key(text): Correction(text, formula, tuple(names))}
+        self._entries = self._read() | added  # another process may have added some
+        listed = [{**each._asdict(), "formula": str(each.formula)} for each in self.entries]
         save_description(self.path, "list of corrections", {"corrections": listed})

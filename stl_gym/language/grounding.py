@@ -8,30 +8,34 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from stl_gym.errors import StlGymError, nearest_hint
+from stl_gym.language.words import ORDINALS, unclear_parts, words_of
 
 LETTERS = tuple("ABCDEFGHJKLM")
 SMALL_NUMBERS = tuple(map(str, range(1, 11)))  # these stand for themselves
 STAND_INS = ("20", "30", "40", "50", "60", "70")  # for the other numbers, in order of mention
 MAX_WORDS = 150
 
-_UNITS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
-seventeen eighteen nineteen""".split()  # noqa: SIM905
-_TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
-_ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"]
-_ORDINAL_OF = {f"{n}{ {1: 'st', 2: 'nd', 3: 'rd'}.get(n, 'th') }": word for n, word in enumerate(_ORDINALS, 1)}
 _NOUNS = ("region", "reg", "area", "zone", "room", "location", "place", "landmark", "waypoint", "space", "section")
-_MEASURES = re.compile(r"(time)?steps?|times?|moves?|ticks?|seconds?|visits?|more|separate|different")
+# What follows a number that counts something.
+_MEASURE = re.compile(
+    r"or (more|fewer|less)\b|((or|to) \d+ )?((more|separate|different|distinct|further|extra|consecutive|single) )*"
+    r"((time)?steps?|times?|moves?|ticks?|seconds?|visits?|occasions?|meters?|metres?|minutes?)\b"
+)
+_WINDOW_SO_FAR = re.compile(r"(between steps? \d+ and|steps? \d+ to)$")
 # Where a place is called "a", these tell the article from it.
 _ARTICLE = re.compile(
     r"a (total|max(imum)?|min(imum)?|single|row|loop|cycle|time|few|couple|lot|limit|route|path|way|sequence"
     r"|finite|number|strict|specific|particular|later|certain|(visit|trip|stop|journey|return) (to|at|of))\b"
 )
-# Where a place is called "park" or "exit", these tell the verb from it.
+# Where a place is called "park" or "exit", it is a verb in these settings, if a place follows.
 _VERB = re.compile(
-    r"(and|then|please|must|[,.;])? (park|exit|stop|start|finish|end|rest|wait|dock|land) (in|at|the) "
-    r"(?!\d|(any|that|this|some|least|most|step|time|order|under)\b)"
+    r"(and|then|please|must|[,.;])? (park|exit|stop|start|finish|end|rest|wait|dock|land) (in|at|the) (the )?"
 )
-_TOKEN = re.compile(r"\d+(?:st|nd|rd|th)\b|\d+(?:[_.]\d+)*|[^\W\d_]+(?:'[^\W\d_]+)?|[,.;:?!<>=%&]")
+# After "the blue", any other word may be a noun that makes it another place than blue_room.
+_NO_NOUN = re.compile(
+    r"\W|\d+|\w+(ing|ly)|and|n?or|then|but|before|after|until|till|while|when|without|with|to|into|via|through|thru|by"
+    r"|within|in|at|on|for|from|first|last|next|again|once|is|are|must|if|as|so|too|please|not|never|one|"
+)
 
 Words = tuple[str, ...]
 
@@ -42,36 +46,18 @@ class Lifted(NamedTuple):
     text: str
     places: dict[str, str]  # from a letter to a name
     numbers: dict[str, int]  # from each number of the text to its value
-
-
-def words_of(text: str) -> list[str]:
-    """Lower-case words and punctuation, with numbers in digits. ``r2_3`` and ``Reg(2,3)`` end in the word ``2_3``."""
-    text = unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
-    text = re.sub(r"\b(st|mt|dr)\.", r"\1 ", text)
-    text = re.sub(r"\b(r|reg|region) ?\(\s*(\d+)\s*,\s*(\d+)\s*\)", r"\1 \2_\3", text)
-    text = re.sub(r"(?<=\d)\s*[-–]\s*(?=\d)", " to ", text)
-    text = re.sub(r"(?<=\s)[-−](?=\d)", "minus ", text)
-    text = re.sub(r"\s*(->|→)\s*", " then ", text).replace("&", " and ").replace("/", " or ")
-    text = re.sub(r"(?<!\w)[!~](?=[^\W\d]|\()|¬", " not ", text)
-    text = re.sub(r"\btwice\b", "2 times", re.sub(r"\bthrice\b", "3 times", text))
-
-    def compound(match: re.Match[str]) -> str:
-        return str(20 + 10 * _TENS.index(match[1]) + _UNITS.index(match[2] or "zero"))
-
-    text = re.sub(rf"\b({'|'.join(_TENS)})(?:[- ]({'|'.join(_UNITS[1:10])}))?\b", compound, text)
-    words = []
-    for word in _TOKEN.findall(text):
-        if word in _UNITS and word != "one":  # which is as often a pronoun
-            words.append(str(_UNITS.index(word)))
-        elif word not in _ORDINAL_OF and re.fullmatch(r"\d+(st|nd|rd|th)", word):
-            words += [word[:-2], "th"]
-        else:
-            words.append(_ORDINAL_OF.get(word, word.replace(".", "_") if word[0].isdigit() else word))
-    return words
+    doubt: str | None = None  # what may have been lost or misread on the way
 
 
 def _key(words: Iterable[str]) -> Words:
-    return tuple("1" if word == "one" else word.replace("'", "") for word in words)
+    """Apostrophes and accents make no difference."""
+    return tuple(
+        "1" if word == "one" else re.sub("['\u0300-\u036f]", "", unicodedata.normalize("NFD", word)) for word in words
+    )
+
+
+def _is_measure(words: Sequence[str], position: int) -> bool:
+    return bool(_MEASURE.match(" ".join(words[position + 1 : position + 6])))
 
 
 def _is_number(word: str) -> bool:
@@ -89,9 +75,9 @@ class Places:
             if not isinstance(name, str) or not words_of(name):
                 raise StlGymError(f"A place's name needs a letter or a digit, unlike {name!r}.")
             exact[_key(words_of(name))].add(name)
-            for alias in _aliases(_key(words_of(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))):
+            for alias in _aliases(_key(words_of(re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name)))):
                 loose[alias].add(name)
-        self._named = {**loose, **exact}
+        self._exact, self._named = exact, {**loose, **exact}
         self._longest = max(map(len, self._named), default=0)
         self._numbered = {key[0] for key in self._named if len(key) == 2 and _is_number(key[1])} | {"region"}
 
@@ -111,10 +97,13 @@ class Places:
             raise StlGymError(f"The command is longer than {MAX_WORDS} words, which is the limit.")
         words, letters, numbers = self._with_nouns_repeated(words), dict[str, str](), dict[int, str]()
         lifted, position = list[str](), 0
+        doubts = [f"It is not clear what {part!r} means." for part in unclear_parts(text)]
+        doubts += self._parts_in(words_of(text))
         while position < len(words):
             name, length = self._match(words, position)
             word = words[position]
             if name is not None:
+                doubts += self._other_place(name, words, position, length)
                 while lifted and lifted[-1] in ("the", *_NOUNS):
                     lifted.pop()
                 word = _placeholder(letters, name, LETTERS, "places")
@@ -130,15 +119,24 @@ class Places:
         values = {word: int(word) for word in lifted if word in SMALL_NUMBERS}
         values |= {word: value for value, word in numbers.items()}
         sentence = re.sub(r" ([,.;:?!])", r"\1", " ".join(lifted).replace("!", ".")).strip(". ")
-        return Lifted(sentence, {letter: name for name, letter in letters.items()}, values)
+        return Lifted(sentence, {letter: name for name, letter in letters.items()}, values, next(iter(doubts), None))
 
-    def part_in(self, text: str) -> str | None:
-        """A part that the text may mean, though it reads as two places: r2_3 for "r2 3"."""
-        words = [*words_of(text), ""]
-        for noun, whole, part, after in zip(words, words[1:], words[2:], words[3:], strict=False):
-            if not _MEASURES.fullmatch(after) and (names := self._named.get((noun, f"{whole}_{part}"))):
-                return min(names)
-        return None
+    def _parts_in(self, words: Sequence[str]) -> list[str]:
+        """Doubts about what reads as two places, but may be a part: r2_3 for "r2 3"."""
+        return [
+            f"The command may mean {min(names)}. If it does, write that name."
+            for position, (noun, whole, part) in enumerate(zip(words, words[1:], words[2:], strict=False), 2)
+            if not _is_measure(words, position) and (names := self._named.get((noun, f"{whole}_{part}")))
+        ]
+
+    def _other_place(self, name: str, words: Sequence[str], position: int, length: int) -> list[str]:
+        """A doubt about a shortened name with another noun, such as "the blue box" for blue_room."""
+        before, *said, after = ["", *words, ""][position : position + length + 2]
+        *first, last = words_of(name)
+        is_short = last in _NOUNS and said == first
+        if is_short and before == "the" and after not in _NOUNS and not _NO_NOUN.fullmatch(after):
+            return [f"{' '.join([*said, after])!r} may be another place than {name}."]
+        return []
 
     def _with_nouns_repeated(self, words: Sequence[str]) -> list[str]:
         """Turn "regions 1, 2 and 3" into "region 1, region 2 and region 3". A range stays as it is."""
@@ -148,12 +146,12 @@ class Places:
             is_range = before not in self._numbered and after in ("to", "through") and _is_number(later)
             if not _is_number(_key([word])[0]):
                 noun = noun if word in (",", "and", "or", "then") else None
-            elif before.removesuffix("s") in self._numbered and not _MEASURES.fullmatch(after):
+            elif before.removesuffix("s") in self._numbered and not _is_measure(words, position):
                 if is_range:
                     result[-1] = "regions"
                 elif before in self._numbered or not _is_bound(after, later):
                     noun = result[-1] = before if before in self._numbered else before[:-1]
-            elif noun and not _MEASURES.fullmatch(after) and word != "one":
+            elif noun and not _is_measure(words, position) and word != "one":
                 result.append(noun)
             result.append(word)
         return result
@@ -163,24 +161,30 @@ class Places:
         ahead = _key(words[position : position + self._longest])
         for length in range(len(ahead), 0, -1):
             names = sorted(self._named.get(ahead[:length], ()))
-            if len(names) > 1 and length > 1:
-                raise StlGymError(f"{' '.join(ahead[:length])!r} could be {' or '.join(names)}. Give the full name.")
-            if len(names) == 1 and not (length == 1 and _is_no_name(words, position)):
+            if len(names) > 1 and (length > 1 or ahead[:1] in self._exact):
+                raise StlGymError(
+                    f"{' '.join(ahead[:length])!r} could be {' or '.join(names)}. Give the full name, or rename one."
+                )
+            if len(names) == 1 and (length > 1 or not (_is_no_name(words, position) or self._is_verb(words, position))):
                 return names[0], length
-        noun, number, after = [*words[position : position + 3], "", ""][:3]
-        if noun in self._numbered and _is_number(number) and not _MEASURES.fullmatch(after):
+        noun, number = [*words[position : position + 2], ""][:2]
+        if noun in self._numbered and _is_number(number) and not _is_measure(words, position + 1):
             said = f"{noun}{' ' * (len(noun) > 1)}{number}"
             raise StlGymError(f"Unknown place {said!r}. {nearest_hint(said, self.names)}")
         return None, 1
 
+    def _is_verb(self, words: Sequence[str], position: int) -> bool:
+        setting = _VERB.match(" ".join(["", *words][position : position + 5]))
+        return bool(setting and self._match(words, position + 2 + bool(setting[4]))[0])
+
 
 def _is_no_name(words: Sequence[str], position: int) -> bool:
-    """Whether a word that is also a name, such as "a", "2" or "park", serves here as an article, a number or a verb."""
-    before, word, after = ["", *words, ""][position : position + 3]
+    """Whether a word that is also a name, such as "a" or "2", serves here as an article or a number."""
+    before, word = ["", *words][position : position + 2]
     if _is_number(_key([word])[0]):
-        return any(_MEASURES.fullmatch(each) for each in (after, before if before.startswith("step") else ""))
-    ahead = " ".join(words[position : position + 3])
-    return bool(_ARTICLE.match(ahead) or _VERB.match(f"{before} {ahead}"))
+        is_window_end = bool(_WINDOW_SO_FAR.search(" ".join(words[:position])))
+        return _is_measure(words, position) or before in ("step", "steps") or is_window_end
+    return bool(_ARTICLE.match(" ".join(words[position : position + 3])))
 
 
 def _is_bound(after: str, later: str) -> bool:
@@ -192,15 +196,18 @@ def _aliases(words: Words) -> list[Words]:
     """Other ways to say a name: "region 2" for r2, "red" for red_room, "floor 1" for first_floor."""
     aliases = [words, ("".join(words),)] if not any(map(_is_number, words)) else [words]
     core = tuple(word for word in words if word not in ("the", *_NOUNS))
-    if core and not _is_number(core[0]) and core[0] not in _ORDINALS:
-        aliases.append(core)
-    if len(words) == 2 and words[0] in _ORDINALS:
-        aliases.append((words[1], str(_ORDINALS.index(words[0]) + 1)))
+    if core and not _is_number(core[0]) and core[0] not in ORDINALS:
+        is_common_word = core == ("a",) or core[-1].endswith("ing")  # as in room_a and waiting_room
+        aliases += [(*core, noun) for noun in _NOUNS] if is_common_word else [core]
+    if len(words[-1]) > 3 and words[-1].isalpha():
+        aliases.append((*words[:-1], f"{words[-1]}s"))
+    if len(words) == 2 and words[0] in ORDINALS:
+        aliases.append((words[1], str(ORDINALS.index(words[0]) + 1)))
     if len(words) == 2 and _is_number(words[1]):
         nouns = _NOUNS if len(words[0]) == 1 or words[0] in ("reg", "region") else words[:1]
         aliases += [(noun, words[1]) for noun in nouns]
         if words[1] in SMALL_NUMBERS and len(words[0]) > 1:
-            aliases.append((_ORDINALS[int(words[1]) - 1], words[0]))
+            aliases.append((ORDINALS[int(words[1]) - 1], words[0]))
     return aliases
 
 

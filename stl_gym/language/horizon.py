@@ -42,9 +42,15 @@ def _with_period(clause: Clause, period: int) -> Clause:
     return clause._replace(stops=(clause.stops[0]._replace(time=Time(0, period, relative=True)),))
 
 
+def _covers(time: Time | None, horizon: int) -> bool:
+    return time is not None and time.first == 0 and (time.last or 0) >= horizon
+
+
 def _shortened(clause: Clause, horizon: int) -> Clause:
-    """Take steps from the widest window until the clause fits."""
+    """Drop the deadlines that cannot be missed, then take steps from the widest window until the clause fits."""
     stops = list(clause.stops)
+    if clause.verb == "visit" and len(stops) > 1 and samples_needed(clause.formula) - 1 > horizon:
+        stops = [stop._replace(time=None) if _covers(stop.time, horizon) else stop for stop in stops]
     while (excess := samples_needed(clause._replace(stops=tuple(stops)).formula) - 1 - horizon) > 0:
         windows = [(time.last - time.first, n, time) for n, (_, time, _) in enumerate(stops) if time and time.last]
         width, position, time = max(windows, default=(0, 0, Time(0, 0)))

@@ -3,8 +3,8 @@
 import csv
 import io
 import math
+import re
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from stl_gym.errors import StlGymError
@@ -21,17 +21,19 @@ from stl_gym.logic.parser import parse
 
 # The columns of a table, and how its formulas are read. The second kind is Lang2LTL's.
 _LAYOUTS = {("text", "formula"): parse, ("utterance", "ltl_formula"): lambda text: read_ltl(text, "prefix")}
+_LIST_MARK = re.compile(r"^(\d+[.)]|[-*•])\s+")
 
 
 class Labelled(NamedTuple):
     text: str
     formula: Formula
     kind: str = ""  # the table's pattern_type, if it has one
+    names: tuple[str, ...] = ()  # of its map, as far as they are known
 
 
 def read_lines(path: PathLike) -> dict[int, str]:
-    """The commands of a text file, by line number. Blank lines and ``#`` comments are passed over."""
-    lines = enumerate(map(str.strip, read_text(path).split("\n")), 1)
+    """The commands of a text file, by line number. Blank lines, ``#`` comments and a list's marks are passed over."""
+    lines = enumerate((_LIST_MARK.sub("", line.strip()) for line in read_text(path).split("\n")), 1)
     commands = {number: line for number, line in lines if line[:1] not in ("", "#")}
     if not commands:
         raise StlGymError(f"{path} holds no commands.")
@@ -41,8 +43,10 @@ def read_lines(path: PathLike) -> dict[int, str]:
 def read_labelled(path: PathLike) -> list[Labelled]:
     """The commands of a corrections file (JSON) or of a CSV table."""
     text = read_text(path)
-    is_json = Path(path).suffix.lower() == ".json"
-    commands = [Labelled(*entry) for entry in Corrections(path)] if is_json else _read_table(text, path)
+    if text.lstrip().startswith("{"):
+        commands = [Labelled(each.text, each.formula, names=each.names) for each in Corrections(path).entries]
+    else:
+        commands = _read_table(text, path)
     if not commands:
         raise StlGymError(f"{path} holds no commands.")
     return commands
@@ -63,7 +67,8 @@ def _read_table(text: str, path: PathLike) -> list[Labelled]:
                 raise StlGymError(f"It has {len(row)} cells, not {len(header)}. Put a cell with a comma in quotes.")
             cells = dict(zip(header, row, strict=False))
             formula = _LAYOUTS[columns](cells[columns[1]])
-            commands.append(Labelled(cells[columns[0]], formula, cells.get("pattern_type", "")))
+            names = tuple(cells.get("names", "").split())
+            commands.append(Labelled(cells[columns[0]], formula, cells.get("pattern_type", ""), names))
     except (StlGymError, csv.Error) as error:
         raise StlGymError(f"{path}, line {max(reader.line_num, 1)}: {error}") from None
     return commands
@@ -71,15 +76,15 @@ def _read_table(text: str, path: PathLike) -> list[Labelled]:
 
 def training_pairs(commands: Iterable[Labelled]) -> list[Pair]:
     """The pairs of the commands that can be learned. Each is checked to give its formula back."""
-    return [pair for command in commands if (pair := _pair(command))]
+    return [pair for command in commands if (pair := training_pair(command))]
 
 
-def _pair(labelled: Labelled) -> Pair | None:
+def training_pair(labelled: Labelled) -> Pair | None:
     command = recognise(labelled.formula)
     if command is None:
         return None
     try:
-        places = Places(region_names(labelled.formula))
+        places = Places([*labelled.names, *region_names(labelled.formula)])
         sentence = places.lift(labelled.text)
         choices = [" else ".join(" ".join(_words(clause, sentence)) for clause in each) for each in command.choices]
         # In order of mention, as in the synthetic commands.
@@ -99,15 +104,19 @@ def _words(clause: Clause, sentence: Lifted) -> Iterator[str]:
     def places(group: Sequence[Formula]) -> str:
         return " ".join(sorted(" or ".join(sorted(letters[one.name] for one in options(each))) for each in group))  # type: ignore[attr-defined]
 
-    def time(first: int, last: int) -> str:
+    def time(first: int, last: int | None, is_first_stop: bool) -> str:
+        if last is None:
+            return f"after {numbers[first - 1]}"
         if first == last:
             return f"at {numbers[last]}"
         if first:
             return f"between {numbers[first]} {numbers[last]}"
+        if is_first_stop and re.search(rf"\b(by|than) (time )?step {said.get(last)}\b", sentence.text):
+            return f"by {said[last]}"
         return f"before {said[last + 1]}" if last not in said and last + 1 in said else f"within {numbers[last]}"
 
     def stop(each: Stop) -> str:
-        when = time(each.time.first, each.time.last or 0) if isinstance(each.time, Time) else ""
+        when = time(each.time.first, each.time.last, each is clause.stops[0]) if isinstance(each.time, Time) else ""
         stay = "forever" if each.dwell == math.inf else f"for {numbers[int(each.dwell)]}" if each.dwell else ""
         return " ".join(filter(None, [places(each.places), when, stay]))
 

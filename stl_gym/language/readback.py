@@ -1,7 +1,7 @@
 """A command in plain English, worded from its patterns and never by the model."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from stl_gym.language.clauses import Clause, Command, Stop, Time, options
 from stl_gym.logic.formula import Formula, Region
@@ -47,13 +47,23 @@ def _time(time: Time | None, lasting: bool = False) -> str:
     return f" between steps {time.first} and {time.last}" if time.first else f" by step {time.last}"
 
 
-def _stop(stop: Stop, is_later: bool = False) -> str:
+def _time_since(time: Time | None, lasting: bool = False) -> str:
+    """After a trigger, every time counts from it."""
+    if time is None or (time.first == 0 and time.last):
+        return _time(time and time._replace(relative=True), lasting)
+    if time.last is None:
+        return f" {_counted(time.first, 'step')} or more later"
+    span = f"{'from ' * lasting}{time.first} to " * (time.first < time.last)
+    return f" {span}{_counted(time.last, 'step')} later"
+
+
+def _stop(stop: Stop, is_later: bool = False, when: Callable[..., str] = _time) -> str:
     since = " of that" * (is_later and stop.time is not None and stop.time.relative)
     stay = " and stay to the end" if stop.dwell == math.inf else f" and stay for {_counted(stop.dwell, 'more step')}"
     return (
         _places(stop.places)
         + " in any order" * (len(stop.places) > 1)
-        + _time(stop.time)
+        + when(stop.time)
         + since
         + stay * (stop.dwell > 0)
     )
@@ -65,19 +75,21 @@ def _clause(clause: Clause) -> str:
 
 def _duty(clause: Clause) -> str:
     (places, time, _), verb = clause.stops[0], clause.verb
+    when = _time_since if clause.trigger else _time
     match verb:
         case "visit":
-            return "visit " + ", then ".join(_stop(stop, number > 0) for number, stop in enumerate(clause.stops))
+            return "visit " + ", then ".join(_stop(stop, number > 0, when) for number, stop in enumerate(clause.stops))
         case "order":
             once = ", and enter none again before the next" * clause.strict
             return "visit " + ", and only then ".join(map(_stop, clause.stops)) + once
         case "avoid" | "stay" | "leave":
             regions = tuple(one for place in places for one in options(place))
             named = _listed(map(_place, regions), "or" if verb == "stay" else "and")
+            named = "each of " * (verb == "leave" and len(places) > 1) + named
             if clause.until:
                 return f"{_VERBS[verb]} {named} until {_place(clause.until)} is reached, which it must be"
             always = " at some point" if verb == "leave" else " from then on" if clause.trigger else " at all times"
-            return f"{_VERBS[verb]} {named}{_time(time, lasting=verb != 'leave') or always}"
+            return f"{_VERBS[verb]} {named}{when(time, lasting=verb != 'leave') or always}"
         case "patrol":
             gap = f"at least every {_counted(time.last or 0, 'step')}" if time else "again and again"
             return f"visit {_places(places)} {gap}"

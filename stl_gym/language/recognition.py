@@ -74,7 +74,7 @@ def _clause(formula: f.Formula) -> Clause | None:
         case f.Always(f.Implies(trigger, duty) | f.Iff(trigger, duty) as link, None) if _is_place(trigger):
             clause = _single(duty.operand if isinstance(duty, f.Next) and not _is_place(duty.operand) else duty)
             return clause and clause._replace(trigger=trigger, strict=clause.strict or isinstance(link, f.Iff))
-        case f.Always(f.Eventually(place, interval), None) if _is_place(place):
+        case f.Always(f.Eventually(place, None | (0, _) as interval), None) if _is_place(place):
             return Clause("patrol", (Stop((place,), _time(interval)),))
         case f.Always(f.Not(place), interval) if _is_place(place):
             return Clause("avoid", (Stop((place,), _time(interval)),))
@@ -94,14 +94,17 @@ def _clause(formula: f.Formula) -> Clause | None:
 def _visit(formula: f.Formula) -> Clause | None:
     if not isinstance(formula, f.Eventually):
         return None
-    place, *rest = sorted(conjuncts(formula.operand), key=lambda part: isinstance(part, f.Eventually))
+    time, inner = _time(formula.interval), formula.operand
+    if time and time.first == time.last and isinstance(inner, f.Eventually) and inner.interval is None:
+        time, inner = Time(time.first, None), inner.operand
+    place, *rest = sorted(conjuncts(inner), key=lambda part: isinstance(part, f.Eventually))
     dwell = 0.0
     if isinstance(place, f.Always):
         dwell, place = place.interval[1] if place.interval else math.inf, place.operand
     onward = _single(all_of(rest)) if rest else Clause("visit", ())
     if not _is_place(place) or onward is None or onward.verb != "visit":
         return None
-    return Clause("visit", (Stop((place,), _time(formula.interval), dwell), *onward.stops))
+    return Clause("visit", (Stop((place,), time, dwell), *onward.stops))
 
 
 def _count(formula: f.Formula) -> Clause | None:

@@ -4,6 +4,7 @@ A word stands for a whole pattern of LTL, and code works out counts and sets. So
 never has to balance brackets or do sums.
 """
 
+import re
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from math import isqrt
@@ -116,10 +117,11 @@ class _Builder(Transformer[Token, Command]):
             names = [name for name, number in numbered if _PROPERTIES[kind](number, *numbers)]
         else:
             # A part, such as r2_3, goes with its whole.
-            whole_of = {name: name.rpartition("_")[0] for name in self._places.names}
+            whole_of = {name: re.sub(r"(?<=\d)_\d+$", "", name) for name in self._places.names}
+            wholes = [name for name, whole in whole_of.items() if whole == name or whole not in whole_of]
             named = self._sentence.places.values() if kind == "other" else ()
             left_out = {*named, *(whole_of[name] for name in named)}
-            names = [name for name, whole in whole_of.items() if whole not in whole_of and name not in left_out]
+            names = [name for name in wholes if name not in left_out]
         if not names:
             raise StlGymError("No region of the map fits that description.")
         return [Region(name) for name in names]

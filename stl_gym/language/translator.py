@@ -145,9 +145,7 @@ def _weigh(text: str, sentence: Lifted, places: Places, candidates: list[Candida
         return StlGymError(refusal or _refusal("none", sentence, places))
     best, words = readings[0]
     doubt = refusal if refused > best.probability else _doubt(sentence, words, best)
-    if part := places.part_in(text):
-        doubt = f"The command may mean {part}. If it does, write that name."
-    return Translation(text, tuple(reading for reading, _ in readings[:4]), doubt)
+    return Translation(text, tuple(reading for reading, _ in readings[:4]), sentence.doubt or doubt)
 
 
 def _refusal(kind: str, sentence: Lifted, places: Places) -> str:

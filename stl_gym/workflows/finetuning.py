@@ -8,7 +8,7 @@ from stl_gym.errors import StlGymError, require_whole
 from stl_gym.files import PathLike, require_new_file
 from stl_gym.language.curriculum import teach
 from stl_gym.language.fitting import Fitting
-from stl_gym.language.labelled import read_labelled, training_pairs
+from stl_gym.language.labelled import read_labelled, training_pair
 from stl_gym.language.models import load_network, save_network
 from stl_gym.language.translator import SHIPPED
 from stl_gym.progress import Progress, silent
@@ -39,7 +39,11 @@ def finetune(
     require_new_file(out)
     require_whole("synthetic", synthetic, least=0, most=200_000)
     commands = [each for file in (data if isinstance(data, list | tuple) else [data]) for each in read_labelled(file)]  # type: ignore[arg-type]
-    pairs = training_pairs(commands)
+    found = list(map(training_pair, commands))
+    pairs, skipped = (
+        list(filter(None, found)),
+        [each.text for each, pair in zip(commands, found, strict=True) if not pair],
+    )
     if not pairs:
         raise StlGymError(
             "No command can be learned. Each must name the places and numbers of its formula, "
@@ -50,5 +54,5 @@ def finetune(
     network = load_network(start or SHIPPED, base)
     losses = teach(network, pairs * repeats, synthetic, fitting, seed, progress)
     save_network(network, out)
-    counts = {"learned": len(pairs), "skipped": len(commands) - len(pairs)}
+    counts = {"learned": len(pairs), "skipped": len(skipped), "skipped_texts": skipped}
     return {"out": str(out), **counts, "losses": losses, "seconds": time.perf_counter() - began}

@@ -1,7 +1,7 @@
 """From English to a formula, and on to motion."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 
 from stl_gym.errors import StlGymError
 from stl_gym.files import PathLike
-from stl_gym.language.clauses import all_of, any_of
+from stl_gym.language.clauses import Command, all_of, any_of
 from stl_gym.language.corrections import DEFAULT_FILE, Corrections
 from stl_gym.language.horizon import fitted, with_duties_finished
+from stl_gym.language.recognition import recognise
 from stl_gym.language.translator import Reading, Translation, Translator
 from stl_gym.logic import formula as f
 from stl_gym.logic.analysis import check_names, conjuncts, region_roles
@@ -87,19 +88,30 @@ def say(
         check_names(formula, world.dynamics.states, world.conditions)
         asked = next((each for each in translation.readings if each.formula is formula), None) or Reading.of(formula)
         if corrections:
-            Corrections(corrections).add(text, formula)
+            Corrections(corrections).add(text, formula, world.conditions)
     return obey(asked, world, start=start, seed=seed)
 
 
 def obey(asked: Reading, world: World, *, start: ArrayLike | None = None, seed: int = 0) -> Said:
     """Drive the first version of a reading that can be done within the horizon, or else give the last attempt."""
-    commands = fitted(asked.command, world.horizon) if asked.command else []
-    for driven in [Reading(command.formula, command, asked.probability) for command in commands] or [asked]:
-        goal = with_duties_finished(driven.command).formula if driven.command else driven.formula
+    for driven, goal in _versions(asked, world.horizon):
         said = Said(asked, driven, *_drive(driven.formula, goal, world, start, seed))
         if said.obeyed:
             break
     return said
+
+
+def _versions(asked: Reading, horizon: int) -> Iterator[tuple[Reading, f.Formula]]:
+    """Each reading to try, with the formula to drive for it. What is no pattern stays as it is."""
+    found = {} if asked.command else {part: recognise(part) for part in conjuncts(asked.formula)}
+    rest = [part for part, command in found.items() if command is None]
+    patterns = asked.command or Command(tuple(choice for each in found.values() if each for choice in each.choices))
+    if not patterns.choices:
+        yield asked, asked.formula
+        return
+    for command in fitted(patterns, horizon):
+        driven = Reading(all_of([command.formula, *rest]), None if rest else command, asked.probability)
+        yield driven, all_of([with_duties_finished(command).formula, *rest])
 
 
 def _drive(

@@ -54,6 +54,12 @@ def test_an_endless_patrol_gets_a_period():
     assert said.obeyed
 
 
+def test_a_patrol_beside_what_is_no_pattern_gets_a_period_too():
+    said = obey(Reading.of(parse("G F r2 & G F r3 & G x < 9.5")), World.load("paper"))
+    assert said.formula is parse("G F[0,10] r2 & G F[0,10] r3 & G x < 9.5")
+    assert said.obeyed
+
+
 def test_a_trigger_is_not_put_off_until_its_duty_falls_after_the_end():
     said = obey(Reading.of(parse("F r2 & G (r2 -> F[0,8] r4)")), World.load("paper"))
     assert said.obeyed
@@ -88,7 +94,7 @@ def test_say_stops_with_a_message(text, capsys):
 
 def test_translate_keeps_one_line_for_each_command(capsys):
     Path("in.txt").write_bytes(
-        "\ufeffvisit the shed before the pond\r\n\r\n# note\r\n sing a song \r\nmy usual\r\n".encode()
+        "\ufeff1) visit the shed before the pond\r\n\r\n# note\r\n sing a song \r\nmy usual\r\n".encode()
     )
     assert main(["correct", "my usual", "G (shed -> F pond)", "--names", "shed,pond"]) == 0
     capsys.readouterr()
@@ -96,3 +102,11 @@ def test_translate_keeps_one_line_for_each_command(capsys):
     first, refused, last = capsys.readouterr().out.splitlines()
     assert (first, last) == ("& U ! pond shed F pond", "G i shed F pond")
     assert refused.startswith("# Line 4: That is no command")
+
+
+def test_a_formula_that_is_no_ltl_stops_only_its_own_line(capsys):
+    Path("in.txt").write_text("go far\ngo to r1\n")
+    stl_gym.Corrections().add("go far", parse("F x > 5"))
+    assert main(["translate", "--file", "in.txt", "--notation", "prefix"]) == 2
+    refused, translated = capsys.readouterr().out.splitlines()
+    assert (refused[:9], translated) == ("# Line 1:", "F r1")

@@ -11,6 +11,7 @@ from stl_gym.language.readback import in_english
 from stl_gym.language.recognition import recognise
 from stl_gym.language.shorthand import REFUSALS, continuations, read_shorthand
 from stl_gym.language.synthesis import Wording
+from stl_gym.logic.engine import Engine
 from stl_gym.logic.equivalence import equivalent
 
 PLACES = Places(["a", "b", "c", *(f"p{number}" for number in range(1, 7)), "p2_1"])
@@ -43,6 +44,10 @@ def command(text):
         ("if A avoid B", "G (a -> X G !b)", "Whenever in a, keep out of b from then on."),
         ("if A next B only", "G (a <-> X b)", "Whenever in a, be in b on the next step, and at no other time."),
         ("count A under 2", "!F (a & (a Ux (!a & (!a Ux F a))))", "Enter a at most 1 time."),
+        ("if A visit B by 9", "G (a -> F[0,9] b)", "Whenever in a, visit b within 9 steps."),
+        ("if A visit B between 2 4", "G (a -> F[2,4] b)", "Whenever in a, visit b 2 to 4 steps later."),
+        ("leave A B", "F !a & F !b", "Be outside each of a and b at some point."),
+        ("order A then B then A", "F (a & F (b & F a))", "Visit a, and only then b, and only then a."),
         ("patrol prime", "G F p2 & G F p3 & G F p5", "Visit p2, p3 and p5 again and again."),
         ("visit any factor 4", "F (p1 | p2 | p4)", "Visit p1, p2 or p4."),
     ],
@@ -50,6 +55,40 @@ def command(text):
 def test_shorthand_has_a_formula_and_reads_back(shorthand, formula, english):
     assert command(shorthand).formula is parse(formula)
     assert in_english(command(shorthand)) == english
+
+
+@pytest.mark.parametrize(
+    ("shorthand", "obeying", "disobeying"),
+    [
+        ("visit A for 2 then B by 4", ".aaab...", "ab.aaa.."),
+        ("visit A then B then C by 4", ".abc....", ".bcab..."),
+        ("visit A then B then A by 4", ".aba....", ".ab...a."),
+    ],
+)
+def test_a_time_on_the_clock_keeps_the_order(shorthand, obeying, disobeying):
+    engine = Engine([command(shorthand).formula], ["x"], {name: parse(f"abs(x - {ord(name)}) < 0.5") for name in "abc"})
+    paths = [[[ord(place)] for place in path] for path in (obeying, disobeying)]
+    assert engine.judge(paths, 0).satisfied.tolist() == [True, False]
+
+
+def test_only_a_numbered_part_goes_with_its_whole():
+    places = Places(["lab", "lab_store", "dock", "dock_2", "r2", "r2_3"])
+    assert (
+        str(read_shorthand(["visit", "every"], SENTENCE, places).formula)
+        == "F lab & F lab_store & F dock & F dock_2 & F r2"
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "formula", "target"),
+    [
+        ("visit r1, forget r2", "F r1", "visit A"),
+        ("go to r1 after step 5", "F[6,6] F r1", "visit A after 5"),
+        ("reach r1 by step 9", "F[0,9] r1", "visit A by 9"),
+    ],
+)
+def test_a_correction_is_taught_in_the_words_of_the_synthetic_commands(text, formula, target):
+    assert training_pairs([Labelled(text, parse(formula), names=("r1", "r2"))])[0][1] == target
 
 
 def test_exactly_is_at_least_and_at_most():
@@ -75,7 +114,7 @@ def test_labelled_formulas_turn_back_into_targets():
     assert len(training_pairs(labelled)) > 0.8 * len(labelled)
     pair = training_pairs([Labelled("reach the shed in under 12 steps, not the pond", parse("G !pond & F[0,11] shed"))])
     assert pair == [("reach A in under 20 steps, not B", "visit A before 20 and avoid B")]
-    assert recognise(parse("G (a | F b)")) is recognise(parse("F (x > 0)")) is None
+    assert recognise(parse("G (a | F b)")) is recognise(parse("G F[3,5] a")) is recognise(parse("F (x > 0)")) is None
 
 
 @pytest.mark.parametrize(
@@ -84,6 +123,7 @@ def test_labelled_formulas_turn_back_into_targets():
         ("patrol A B", "G F[0,10] a & G F[0,10] b"),
         ("visit A within 30 for 5", "F[0,15] G[0,5] a"),
         ("visit A between 20 30 and avoid B within 30", "F[11,20] a & G[0,20] !b"),
+        ("visit A within 30 then B within 30 then C within 5", "F (a & F (b & F[0,5] c))"),
         ("visit A then B", "F (a & F b)"),
     ],
 )

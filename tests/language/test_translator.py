@@ -77,6 +77,9 @@ def test_a_correction_applies_at_once_and_can_be_learned(tmp_path):
         "G F garage & G F kitchen"
     )
     assert Corrections().find(text, ["garage"]) is None
+    Corrections("other").add("garage and (kitchen or blue room)", parse("F garage"))
+    assert Corrections("other").find("(garage and kitchen) or blue room", HOUSE) is None
+    assert len(read_labelled("other")) == 1
 
     stl_gym.finetune(Corrections().path, "tuned.safetensors", repeats=12, synthetic=4, batch=2, learning_rate=1e-3)
     tuned = Translator.load("tuned.safetensors").translate("quarantine the blue room and the garage", HOUSE)
@@ -109,7 +112,7 @@ def test_a_damaged_or_newer_corrections_file_is_named(tmp_path):
 )
 def test_tables_read_the_same(content, tmp_path):
     (tmp_path / "table.csv").write_bytes(content.encode())
-    assert read_labelled(tmp_path / "table.csv") == [("go to a, soon", parse("F[0,5] a"), "")]
+    assert read_labelled(tmp_path / "table.csv") == [("go to a, soon", parse("F[0,5] a"), "", ())]
 
 
 @pytest.mark.parametrize(
