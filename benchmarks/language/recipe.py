@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from benchmarks.language import withheld
-from stl_gym.language.curriculum import WORDING, synthetic_pairs, teach
+from stl_gym.language.curriculum import synthetic_pairs, teach
 from stl_gym.language.fitting import Fitting
 from stl_gym.language.labelled import Labelled, training_pairs
 from stl_gym.language.models import load_network, new_network, save_network
@@ -15,10 +15,10 @@ from stl_gym.progress import Progress
 BASE, REVISION = "sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
 RANK = 32
 
-EARLY, WIDE, LAST = 50_000, 60_000, 3000  # synthetic commands in each stage
-REPEATS = 6  # of each person's command, in the last stage
-_WITHHOLDING = {"files": WORDING[:7], "keep": withheld.is_free}
-_FAST, _GENTLE = Fitting(batch=32, learning_rate=1.2e-3), Fitting(learning_rate=4e-4)
+# Synthetic commands: before people's, before them in the branch that withholds some patterns, and among them.
+WIDE, NARROW, LAST = 130_000, 25_000, 3000
+REPEATS = 6  # of each person's command
+_FAST, _GENTLE = Fitting(batch=32, optimiser="soap"), Fitting(learning_rate=4e-4)
 
 
 class Recipe:
@@ -38,13 +38,13 @@ class Recipe:
     def untrained(self) -> Network:
         return new_network(BASE, vocabulary(), RANK, self.seed, REVISION)
 
-    def early(self) -> Network:
-        """Synthetic commands, less the withheld formulas and types."""
-        return self._stage("withheld", self.untrained, [], EARLY, **_WITHHOLDING)
-
     def wide(self) -> Network:
-        """All synthetic commands, and still no sentence by a person."""
-        return self._stage("wide", self.early, [], WIDE)
+        """Synthetic commands, and no sentence by a person."""
+        return self._stage("wide", self.untrained, [], WIDE)
+
+    def narrow(self) -> Network:
+        """The same, less the withheld formulas and types."""
+        return self._stage("narrow", self.untrained, [], NARROW, keep=withheld.is_free)
 
     def shipped(self, commands: Sequence[Labelled]) -> Network:
         return self._stage("translator", self.wide, commands, LAST)
@@ -53,10 +53,9 @@ class Recipe:
         return self._stage(f"fold{number}", self.wide, commands, LAST)
 
     def held_out(self, commands: Sequence[Labelled]) -> Network:
-        return self._stage("held_out", self.early, commands, LAST, **_WITHHOLDING)
+        return self._stage("held_out", self.narrow, commands, LAST, keep=withheld.is_free)
 
     def synthetic_sources(self) -> set[str]:
         """Every synthetic sentence that a fold is trained on."""
-        pairs = synthetic_pairs(EARLY, self.seed, 0, **_WITHHOLDING)
-        pairs += synthetic_pairs(WIDE, self.seed, 1) + synthetic_pairs(LAST, self.seed, 2)
+        pairs = synthetic_pairs(WIDE, self.seed, 0) + synthetic_pairs(LAST, self.seed, 1)
         return {source for source, _ in pairs}

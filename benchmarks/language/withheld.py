@@ -1,4 +1,4 @@
-"""The formulas and pattern types that the early stages never see, so that they can be tested as new."""
+"""The formulas and pattern types that one branch of the recipe never sees, so that they can be tested as new."""
 
 from functools import cache
 

@@ -22,7 +22,6 @@ def synthetic_pairs(
     count: int,
     seed: int,
     stage: int,
-    files: Sequence[str] = WORDING,
     keep: Callable[[Example], bool] = lambda example: True,
 ) -> list[Pair]:
     """Commands and their shorthand. Each ``stage`` has a stream of its own."""
@@ -32,7 +31,7 @@ def synthetic_pairs(
         seen[example.sentence.text] += 1
         return seen[example.sentence.text] <= _MOST_ALIKE
 
-    examples = filter(keep, filter(is_new, Wording(*files).examples("command", seed, 2, stage)))
+    examples = filter(keep, filter(is_new, Wording(*WORDING).examples("command", seed, 2, stage)))
     return [example.pair for example in islice(examples, count)]
 
 

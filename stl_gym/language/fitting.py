@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from typing import Literal
 
 import numpy as np
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
+from stl_gym.agents.soap import Soap
 from stl_gym.compiled.devices import Device, choose_device
 from stl_gym.errors import JobError
 from stl_gym.language.network import Network
@@ -20,13 +22,14 @@ _BATCHES_SORTED_TOGETHER = 16
 
 @dataclass(frozen=True)
 class Fitting(Settings):
-    """AdamW. The rate rises over the first twentieth of the updates, and falls to 0 over the last two thirds."""
+    """The rate rises over the first twentieth of the updates, and falls to 0 over the last two thirds."""
 
     epochs: int = 1
     batch: int = 16
     learning_rate: float = 1.5e-3
     dropout: bool = False
     device: Device = "auto"
+    optimiser: Literal["adamw", "soap"] = "adamw"  # SOAP learns a new network in fewer updates
 
 
 def fit(
@@ -39,7 +42,7 @@ def fit(
     batches = [rows for _ in range(settings.epochs) for rows in _batches(lengths, settings.batch, generator)]
     device = choose_device(settings.device, True)
     weights = list(network.to(device).train(settings.dropout).learned().values())
-    optimiser = torch.optim.AdamW(weights, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
+    optimiser = _optimiser(weights, settings)
     with torch.random.fork_rng():
         torch.manual_seed(int(generator.integers(2**31)))
         for update, rows in enumerate(batches):
@@ -62,6 +65,12 @@ def fit(
     network.eval().history.append({"pairs": len(pairs), "seed": seed, **asdict(settings)})
     progress("Fine-tuning", len(batches), len(batches))
     return losses
+
+
+def _optimiser(weights: Sequence[torch.Tensor], settings: Fitting) -> torch.optim.Optimizer:
+    if settings.optimiser == "soap":
+        return Soap(weights, settings.learning_rate, widest=192, refresh_every=20)
+    return torch.optim.AdamW(weights, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
 
 
 def _batches(lengths: np.ndarray, size: int, generator: np.random.Generator) -> list[np.ndarray]:
