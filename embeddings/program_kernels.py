@@ -20,7 +20,8 @@ _TRUE = np.float32(1e6)
 # What is known of each node: the row after its subtree, the steps at which it is read, the highest node above it
 # that is read at step 0 only and is no `and` or `or`, and whether it can still change the verdict.
 _END, _START, _STOP, _CLAUSE, _OPEN = range(5)
-_EVER, _NEVER, _WAIT, _SPARE = range(layout.MOST_NODES, layout.MOST_NODES + 4)  # the rows of values after the nodes'
+# The rows of values after the nodes': true, false, an until's wait for its window, and room for `_slide`.
+_EVER, _NEVER, _WAIT, _SPARE = range(layout.MOST_NODES, layout.MOST_NODES + 4)
 
 
 def workspace(horizon: int) -> tuple[np.ndarray, np.ndarray]:

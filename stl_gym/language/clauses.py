@@ -65,7 +65,11 @@ class Clause(NamedTuple):
             return duty
         if self.verb == "next" and self.strict:
             return f.Always(f.Iff(self.trigger, duty))
-        return f.Always(f.Implies(self.trigger, f.Next(duty) if self.verb == "avoid" else duty))
+        if self.verb == "avoid":  # the ban starts on the step after the trigger
+            places, time, _ = self.stops[0]
+            later = time and Time(max(time.first, 1), None if time.last is None else max(time.last, 1))
+            duty = self._replace(stops=(Stop(places, later),))._duty() if later else f.Next(duty)
+        return f.Always(f.Implies(self.trigger, duty))
 
     def _duty(self) -> f.Formula:
         places, time, _ = self.stops[0]
@@ -97,6 +101,14 @@ class Command(NamedTuple):
         return all_of(any_of(clause.formula for clause in choice) for choice in self.choices)
 
 
+def ordered(stops: Sequence[Stop], strict: bool) -> Clause:
+    """A place that is named alone is no part of a group. An order that comes back to a place is a plain route."""
+    alone = _places([stop for stop in stops if len(stop.places) == 1])
+    apart = tuple(Stop(tuple(place for place in stop.places if place not in alone) or stop.places) for stop in stops)
+    comes_back = len(set(_places(apart))) < len(_places(apart))
+    return Clause("visit", apart) if comes_back else Clause("order", apart, strict=strict)
+
+
 def _timed(kind: Callable[..., f.Formula], operand: f.Formula, time: Time | None, delay: int = 0) -> f.Formula:
     if time is None:
         return kind(operand)
@@ -118,17 +130,26 @@ def _route(stops: Sequence[Stop]) -> f.Formula:
     for number, (leg, (following, *_)) in enumerate(pairwise(legs), 1):
         ends = [math.inf if not stop.time or stop.time.last is None else stop.time.last + stop.dwell for stop in leg]
         if following.time and sum(ends) > following.time.first:  # the windows alone do not settle the order
-            parts += _in_turn(leg, following, [stop for each in legs[:number] for stop in each])
+            position = sum(map(len, legs[:number]))
+            parts += _in_turn(leg, stops[:position], stops[position:])
     return all_of(parts)
 
 
-def _in_turn(leg: Sequence[Stop], following: Stop, earlier: Sequence[Stop]) -> list[f.Formula]:
+def _in_turn(leg: Sequence[Stop], earlier: Sequence[Stop], later: Sequence[Stop]) -> list[f.Formula]:
     """The logic has no clock, so a stop is banned until its turn. For a return, the stop before is banned after it."""
-    if set(following.places).isdisjoint(place for stop in earlier for place in stop.places):
+    following = later[0]
+    if set(following.places).isdisjoint(_places(earlier)):
         stops = leg if len(leg) > 1 or leg[0].dwell else [Stop(leg[0].places)]
         return [_leg(stops, meanwhile=~late) for late in following.places]
-    behind = [f.Always(~place) for place in leg[-1].places if place not in following.places]
-    return [_timed(f.Eventually, all_of([place, *behind]), following.time) for place in following.places]
+    behind = [place for place in leg[-1].places if place not in following.places]
+    if not set(behind).isdisjoint(_places(later)):
+        raise StlGymError('A route that goes back and forth needs times counted from the stop before: say "within".')
+    bans = [f.Always(~place) for place in behind]
+    return [_timed(f.Eventually, all_of([place, *bans]), following.time) for place in following.places]
+
+
+def _places(stops: Sequence[Stop]) -> list[f.Formula]:
+    return [place for stop in stops for place in stop.places]
 
 
 def _leg(stops: Sequence[Stop], delay: int = 0, meanwhile: f.Formula | None = None) -> f.Formula:
@@ -145,9 +166,7 @@ def _steps(stops: Sequence[Stop]) -> list[tuple[f.Formula, f.Formula]]:
 
 
 def _order(stops: Sequence[Stop], strict: bool) -> f.Formula:
-    places, until = [place for stop in stops for place in stop.places], f.ExclusiveUntil
-    if len(set(places)) < len(places):  # a place cannot wait for what comes after it
-        return _route(stops)
+    until = f.ExclusiveUntil
     waits = [until(~late, early) for early, late in _steps(stops)]
     once = [until(~early, until(early, until(~early, late))) for early, late in _steps(stops) if strict]
     return all_of([*waits, *map(f.Eventually, stops[-1].places), *once])

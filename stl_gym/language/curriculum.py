@@ -46,8 +46,6 @@ def teach(
 ) -> list[float]:
     """One more stage of training, on labelled pairs among new synthetic ones. Returns the losses."""
     stage = len(network.history)
-    pairs, generator = (
-        [*labelled, *synthetic_pairs(synthetic, seed, stage, **selection)],
-        stream(seed, "language", 4, stage),
-    )
+    pairs = [*labelled, *synthetic_pairs(synthetic, seed, stage, **selection)]
+    generator = stream(seed, "language", 4, stage)
     return fit(network, [(varied(source, generator), target) for source, target in pairs], fitting, seed, progress)

@@ -33,7 +33,7 @@ class GenerativeNetwork(Network):
         return head
 
     def read(self, sources: Sequence[str]) -> tuple[torch.Tensor, torch.Tensor]:
-        ids, mask = self._tokens(sources)
+        ids, mask = self.tokens(sources)
         if self.is_causal:
             return self.model.get_input_embeddings()(ids), mask
         return self.model.get_encoder()(input_ids=ids, attention_mask=mask).last_hidden_state, mask

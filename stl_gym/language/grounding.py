@@ -31,10 +31,11 @@ _ARTICLE = re.compile(
 _VERB = re.compile(
     r"(and|then|please|must|[,.;])? (park|exit|stop|start|finish|end|rest|wait|dock|land) (in|at|the) (the )?"
 )
+_LINK = re.compile(r"\W|and|n?or|then|but|before|after|until|till|while|without|via|through|within|by|between|first|")
 # After "the blue", any other word may be a noun that makes it another place than blue_room.
 _NO_NOUN = re.compile(
-    r"\W|\d+|\w+(ing|ly)|and|n?or|then|but|before|after|until|till|while|when|without|with|to|into|via|through|thru|by"
-    r"|within|in|at|on|for|from|first|last|next|again|once|is|are|must|if|as|so|too|please|not|never|one|"
+    rf"{_LINK.pattern}|\d+|\w+(ing|ly|\w\wed)|when|with|to|into|thru|in|at|on|for|from|last|next|again|once|every|unless"
+    r"|except|is|are|must|if|as|so|too|please|not|never|avoid|visit|go|stay|keep|one|square|spot|part|rooms|areas"
 )
 
 Words = tuple[str, ...]
@@ -165,7 +166,9 @@ class Places:
                 raise StlGymError(
                     f"{' '.join(ahead[:length])!r} could be {' or '.join(names)}. Give the full name, or rename one."
                 )
-            if len(names) == 1 and (length > 1 or not (_is_no_name(words, position) or self._is_verb(words, position))):
+            if len(names) == 1 and (
+                length > 1 or not (_is_no_name(words, position) or self._is_common_word(words, position))
+            ):
                 return names[0], length
         noun, number = [*words[position : position + 2], ""][:2]
         if noun in self._numbered and _is_number(number) and not _is_measure(words, position + 1):
@@ -173,7 +176,12 @@ class Places:
             raise StlGymError(f"Unknown place {said!r}. {nearest_hint(said, self.names)}")
         return None, 1
 
-    def _is_verb(self, words: Sequence[str], position: int) -> bool:
+    def _is_common_word(self, words: Sequence[str], position: int) -> bool:
+        """Whether this is a verb, though a place has its name; or is only what is left of room_a or waiting_room."""
+        before, word, after = ["", *words, ""][position : position + 3]
+        if (word,) not in self._exact and (word == "a" or word.endswith("ing")):
+            is_named = word != "a" and after in _NOUNS
+            return not is_named and (before in ("keep", "continue") or not _LINK.fullmatch(after))
         setting = _VERB.match(" ".join(["", *words][position : position + 5]))
         return bool(setting and self._match(words, position + 2 + bool(setting[4]))[0])
 
@@ -197,8 +205,7 @@ def _aliases(words: Words) -> list[Words]:
     aliases = [words, ("".join(words),)] if not any(map(_is_number, words)) else [words]
     core = tuple(word for word in words if word not in ("the", *_NOUNS))
     if core and not _is_number(core[0]) and core[0] not in ORDINALS:
-        is_common_word = core == ("a",) or core[-1].endswith("ing")  # as in room_a and waiting_room
-        aliases += [(*core, noun) for noun in _NOUNS] if is_common_word else [core]
+        aliases.append(core)
     if len(words[-1]) > 3 and words[-1].isalpha():
         aliases.append((*words[:-1], f"{words[-1]}s"))
     if len(words) == 2 and words[0] in ORDINALS:

@@ -13,7 +13,7 @@ from stl_gym.language.clauses import Clause, Stop, Time, options
 from stl_gym.language.corrections import Corrections
 from stl_gym.language.grounding import SMALL_NUMBERS, Lifted, Places
 from stl_gym.language.recognition import recognise
-from stl_gym.language.shorthand import Pair, read_shorthand
+from stl_gym.language.shorthand import LONGEST, Pair, read_shorthand
 from stl_gym.logic.analysis import canonical, region_names
 from stl_gym.logic.formula import Formula
 from stl_gym.logic.notations import read_ltl
@@ -89,7 +89,8 @@ def training_pair(labelled: Labelled) -> Pair | None:
         choices = [" else ".join(" ".join(_words(clause, sentence)) for clause in each) for each in command.choices]
         # In order of mention, as in the synthetic commands.
         target = " and ".join(sorted(choices, key=lambda words: min(filter(str.isupper, words))))
-        if canonical(read_shorthand(target.split(), sentence, places).formula) is canonical(labelled.formula):
+        formula = read_shorthand(words := target.split(), sentence, places).formula
+        if len(words) <= LONGEST and canonical(formula) is canonical(labelled.formula):
             return sentence.text, target
     except (StlGymError, KeyError):  # the text lacks a place or a number that the formula has
         pass

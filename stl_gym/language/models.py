@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from safetensors import SafetensorError
 
 from stl_gym.errors import JobError, StlGymError, import_extra, require_whole
 from stl_gym.files import PathLike
@@ -49,6 +50,8 @@ def load_network(path: PathLike, base: str | None = None) -> Network:
 
 
 def _load_base(base: str, revision: str | None) -> tuple[type[Network], Any, Any]:
+    if Path(base).is_absolute() and not Path(base).is_dir():
+        raise StlGymError(f"There is no folder {base}.")
     transformers = import_extra("transformers", "language")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
@@ -65,11 +68,14 @@ def _load_base(base: str, revision: str | None) -> tuple[type[Network], Any, Any
         else:
             loader = transformers.AutoModelForCausalLM
         model = loader.from_pretrained(base, config=config, use_safetensors=True, dtype=torch.float32, **source)
-        return kind, transformers.AutoTokenizer.from_pretrained(base, **source), model
-    except (OSError, ValueError) as error:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(base, **source)
+    except (OSError, ValueError, SafetensorError) as error:
         reason = str(error).splitlines()[0]
         if Path(base).exists() or isinstance(error, ValueError):
             raise StlGymError(f"{base} is no usable model: {reason}") from None
         raise JobError(
             f"Cannot fetch the model {base}. Without a network, give its folder as the base. {reason}"
         ) from None
+    if 2 * len(tokenizer) < config.vocab_size:  # transformers makes up an empty one
+        raise StlGymError(f"{base} is no usable model: its tokenizer's files are missing.")
+    return kind, tokenizer, model

@@ -9,9 +9,11 @@ from typing import Any
 
 import torch
 
-from stl_gym.errors import import_extra
+from stl_gym.errors import StlGymError, import_extra
 
 END = "<end>"  # the first word; as an input, it stands for the start
+
+_MOST_TOKENS = 512
 
 
 class Network(torch.nn.Module, ABC):
@@ -32,8 +34,10 @@ class Network(torch.nn.Module, ABC):
             shape = {"r": self.rank, "lora_alpha": 2 * self.rank, "fan_in_fan_out": is_gpt2}
             peft.inject_adapter_in_model(peft.LoraConfig(target_modules="all-linear", **shape), self.model)
 
-    def _tokens(self, sources: Sequence[str]) -> tuple[torch.Tensor, torch.Tensor]:
+    def tokens(self, sources: Sequence[str]) -> tuple[torch.Tensor, torch.Tensor]:
         tokens = self.tokenizer(list(sources), padding=True, return_tensors="pt").to(self.model.device)
+        if tokens.input_ids.shape[1] > _MOST_TOKENS:
+            raise StlGymError(f"A command is longer than {_MOST_TOKENS} of the model's tokens, which is the limit.")
         return tokens.input_ids, tokens.attention_mask
 
     @abstractmethod

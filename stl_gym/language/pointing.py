@@ -42,7 +42,7 @@ class PointingNetwork(Network):
 
     def read(self, sources: Sequence[str]) -> tuple[torch.Tensor, torch.Tensor]:
         """After the tokens' vectors comes one for each word, which is 0 if the source does not have it."""
-        ids, mask = self._tokens(sources)
+        ids, mask = self.tokens(sources)
         is_letter = ids >= self._first_letter
         embedded = self.model.get_input_embeddings()(ids.masked_fill(is_letter, 0))
         embedded = embedded.index_put((is_letter,), self.letters[ids[is_letter] - self._first_letter])

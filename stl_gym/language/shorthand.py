@@ -14,12 +14,13 @@ from lark import Lark, Token, Transformer, UnexpectedInput, v_args
 from lark.exceptions import VisitError
 
 from stl_gym.errors import StlGymError
-from stl_gym.language.clauses import Clause, Command, Stop, Time, any_of
+from stl_gym.language.clauses import Clause, Command, Stop, Time, any_of, ordered
 from stl_gym.language.grounding import LETTERS, SMALL_NUMBERS, STAND_INS, Lifted, Places
 from stl_gym.logic.formula import Formula, Region
 
 Pair = tuple[str, str]  # what the model reads, and what it should write
 
+LONGEST = 60  # words of shorthand
 REFUSALS = ("none", "unknown")  # no command that can be followed; a place that is not on the map
 
 _GRAMMAR = r"""
@@ -151,7 +152,7 @@ class _Builder(Transformer[Token, Command]):
         return Clause("visit", parts[::2])
 
     def order(self, _: str, *parts: Any) -> Clause:
-        return Clause("order", parts[:-1:2], strict=parts[-1] is not None)
+        return ordered(parts[:-1:2], strict=parts[-1] is not None)
 
     def simple(self, verb: str, places: tuple[Formula, ...], limit: Time | Formula | None) -> Clause:
         if isinstance(limit, Formula):

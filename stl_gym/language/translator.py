@@ -18,7 +18,7 @@ from stl_gym.language.models import load_network
 from stl_gym.language.network import END, Network
 from stl_gym.language.readback import in_english
 from stl_gym.language.recognition import recognise
-from stl_gym.language.shorthand import REFUSALS, continuations, read_shorthand, vocabulary
+from stl_gym.language.shorthand import LONGEST, REFUSALS, continuations, read_shorthand, vocabulary
 from stl_gym.logic.analysis import region_names
 from stl_gym.logic.equivalence import surely_equivalent
 from stl_gym.logic.formula import Formula
@@ -99,11 +99,13 @@ class Translator:
                 if corrections and (formula := corrections.find(text, places.names)):
                     results[number] = Translation(text, (Reading.of(formula),))
                 else:
-                    sentences[number] = places.lift(text)
+                    sentence = places.lift(text)
+                    self.network.tokens([sentence.text])  # raises if it is too long
+                    sentences[number] = sentence
             except StlGymError as error:
                 results[number] = error
         sources = [sentence.text for sentence in sentences.values()]
-        found = decode(self.network, sources, _allowed, beams=_BEAMS, max_words=60, progress=progress)
+        found = decode(self.network, sources, _allowed, beams=_BEAMS, max_words=LONGEST, progress=progress)
         for (number, sentence), candidates in zip(sentences.items(), found, strict=True):
             results[number] = _weigh(texts[number], sentence, places, candidates)
         return [results[number] for number in range(len(texts))]

@@ -18,15 +18,15 @@ _UNCLEAR = re.compile(
 
 def _spelled_out(text: str) -> str:
     """Lower case, with words for the signs that have one."""
-    text = unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
+    text = " ".join(unicodedata.normalize("NFKC", text).casefold().replace("’", "'").split())
     text = re.sub(r"\b(st|mt|dr)\.", r"\1 ", text)
     text = re.sub(r"\b(r|reg|region) ?\(\s*(\d+)\s*,\s*(\d+)\s*\)", r"\1 \2_\3", text)
     text = re.sub(r"(?<=\d),(?=\d{3} steps)", "", re.sub(r"(step \d+),(?=\d{3}\b)", r"\1", text))
     text = re.sub(r"(?<=\s)[-−](?=\d)", "minus ", text)
-    text = re.sub(r"\s*(-+>|=>|→)\s*", " then ", re.sub(r"\bw/o\b", "without", text))
+    text = re.sub(r"\s*(--?>|=>|→)\s*", " then ", re.sub(r"\bw/o\b", "without", text))
     text = re.sub(r"&+", " and ", re.sub(r"[/|]+", " or ", text))
     text = re.sub(r"(?<!\w)[!~](?=[^\W\d]|\()|¬", " not ", text)
-    text = re.sub(r"(?<= \d)[x×](?!\w)", " times", text)
+    text = re.sub(r"( \d+)[x×](?!\w)", r"\1 times", text)
     return re.sub(r"\btwice\b", "2 times", re.sub(r"\bthrice\b", "3 times", text))
 
 

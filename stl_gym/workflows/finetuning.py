@@ -8,7 +8,7 @@ from stl_gym.errors import StlGymError, require_whole
 from stl_gym.files import PathLike, require_new_file
 from stl_gym.language.curriculum import teach
 from stl_gym.language.fitting import Fitting
-from stl_gym.language.labelled import read_labelled, training_pair
+from stl_gym.language.labelled import read_labelled, training_pair, training_pairs
 from stl_gym.language.models import load_network, save_network
 from stl_gym.language.translator import SHIPPED
 from stl_gym.progress import Progress, silent
@@ -39,11 +39,8 @@ def finetune(
     require_new_file(out)
     require_whole("synthetic", synthetic, least=0, most=200_000)
     commands = [each for file in (data if isinstance(data, list | tuple) else [data]) for each in read_labelled(file)]  # type: ignore[arg-type]
-    found = list(map(training_pair, commands))
-    pairs, skipped = (
-        list(filter(None, found)),
-        [each.text for each, pair in zip(commands, found, strict=True) if not pair],
-    )
+    pairs = training_pairs(commands)
+    skipped = [command.text for command in commands if not training_pair(command)]
     if not pairs:
         raise StlGymError(
             "No command can be learned. Each must name the places and numbers of its formula, "

@@ -111,7 +111,7 @@ def _versions(asked: Reading, horizon: int) -> Iterator[tuple[Reading, f.Formula
         return
     for command in fitted(patterns, horizon):
         driven = Reading(all_of([command.formula, *rest]), None if rest else command, asked.probability)
-        yield driven, all_of([with_duties_finished(command).formula, *rest])
+        yield (asked if command == patterns else driven), all_of([with_duties_finished(command).formula, *rest])
 
 
 def _drive(

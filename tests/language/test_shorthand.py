@@ -47,7 +47,10 @@ def command(text):
         ("if A visit B by 9", "G (a -> F[0,9] b)", "Whenever in a, visit b within 9 steps."),
         ("if A visit B between 2 4", "G (a -> F[2,4] b)", "Whenever in a, visit b 2 to 4 steps later."),
         ("leave A B", "F !a & F !b", "Be outside each of a and b at some point."),
-        ("order A then B then A", "F (a & F (b & F a))", "Visit a, and only then b, and only then a."),
+        ("order A then B then A", "F (a & F (b & F a))", "Visit a, then b, then a."),
+        ("order A then A B", "(!b Ux a) & F b", "Visit a, and only then b."),
+        ("if A avoid B at 3", "G (a -> G[3,3] !b)", "Whenever in a, keep out of b 3 steps later."),
+        ("if A avoid B within 3", "G (a -> G[1,3] !b)", "Whenever in a, keep out of b for the next 3 steps."),
         ("patrol prime", "G F p2 & G F p3 & G F p5", "Visit p2, p3 and p5 again and again."),
         ("visit any factor 4", "F (p1 | p2 | p4)", "Visit p1, p2 or p4."),
     ],
@@ -69,6 +72,11 @@ def test_a_time_on_the_clock_keeps_the_order(shorthand, obeying, disobeying):
     engine = Engine([command(shorthand).formula], ["x"], {name: parse(f"abs(x - {ord(name)}) < 0.5") for name in "abc"})
     paths = [[[ord(place)] for place in path] for path in (obeying, disobeying)]
     assert engine.judge(paths, 0).satisfied.tolist() == [True, False]
+
+
+def test_a_timed_route_that_the_logic_cannot_say_is_refused():
+    with pytest.raises(StlGymError, match="back and forth"):
+        assert command("visit A then B by 6 then A by 8 then B by 10").formula
 
 
 def test_only_a_numbered_part_goes_with_its_whole():

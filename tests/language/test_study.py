@@ -1,5 +1,7 @@
 """The metrics, the data, and real training of small models of each kind."""
 
+import shutil
+
 import pytest
 import torch
 import transformers
@@ -82,3 +84,13 @@ def test_an_adapter_refuses_another_base(small_models, tmp_path):
         load_network(tmp_path / "saved", base=str(small_models / "gpt2"))
     with pytest.raises(StlGymError, match="no usable model"):
         load_network(tmp_path / "saved", base=str(tmp_path))
+
+
+@pytest.mark.parametrize(("damaged", "message"), [("tokenizer", "files are missing"), ("model", "no usable model")])
+def test_a_damaged_base_is_named(damaged, message, small_models, tmp_path):
+    shutil.copytree(small_models / "bert", tmp_path / "base", ignore=shutil.ignore_patterns(f"{damaged}*"))
+    (tmp_path / "base" / "model.safetensors").touch()
+    with pytest.raises(StlGymError, match=message):
+        new_network(str(tmp_path / "base"), WORDS, rank=2)
+    with pytest.raises(StlGymError, match="no folder"):
+        new_network(str(tmp_path / "bsae"), WORDS, rank=2)

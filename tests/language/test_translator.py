@@ -53,7 +53,8 @@ def test_it_refuses(text, message):
 
 def test_a_batch_gives_what_single_calls_give(translator):
     texts = ["go to the garage", "", "avoid the kitchen until you have been to the blue room, and patrol the garage"]
-    first, refused, last = translator.translate_all(texts, HOUSE)
+    first, refused, last, long = translator.translate_all([*texts, "qzxjqzxjqzxj " * 120], HOUSE)
+    assert "longer than 512" in str(long)
     assert isinstance(refused, StlGymError)
     assert [first.formula, last.formula] == [translator.translate(text, HOUSE).formula for text in texts[::2]]
 
