@@ -24,7 +24,7 @@ from benchmarks.speed.timing import seconds_a_call, settle, take_turns, timed
 from benchmarks.speed.workloads import paper_suite, random_actions, random_formulas, trajectories, yard_suite
 from stl_gym.agents.sb3 import StlVecEnv
 from stl_gym.envs.rendering import panel
-from stl_gym.envs.rendering.canvas import pygame
+from stl_gym.envs.rendering.canvas import lettering, pygame
 from stl_gym.language.curriculum import WORDING
 from stl_gym.language.synthesis import REGIONS, Wording
 from stl_gym.workflows.play import screen
@@ -181,6 +181,7 @@ def played(horizon):
     game = Game(Pilot(suite.world, None, 0), Task(str(suite[0])), start, [], ThreadPoolExecutor(1))
 
     def call():
+        lettering.cache_clear()  # a short episode would find all its text drawn already
         game.episode.restart()
         for _ in range(horizon):
             game.episode.follow()
