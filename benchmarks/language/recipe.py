@@ -18,6 +18,7 @@ RANK = 32
 # Synthetic commands: before people's, before them in the branch that withholds some patterns, and among them.
 WIDE, NARROW, LAST = 130_000, 25_000, 3000
 REPEATS = 6  # of each person's command
+RUNS = 2  # of the last stage, whose weights are averaged
 _FAST, _GENTLE = Fitting(batch=32, optimiser="soap"), Fitting(learning_rate=4e-4)
 
 
@@ -26,13 +27,27 @@ class Recipe:
         self.folder, self.seed, self.progress = folder, seed, progress
 
     def _stage(
-        self, name: str, start: Callable[[], Network], commands: Sequence[Labelled], synthetic: int, **selection
+        self,
+        name: str,
+        start: Callable[[], Network],
+        commands: Sequence[Labelled],
+        synthetic: int,
+        run: int = 0,
+        **selection,
     ) -> Network:
         file = self.folder / f"{name}.safetensors"
         if not file.exists():
             network, pairs = start(), training_pairs(commands) * REPEATS
-            teach(network, pairs, synthetic, _GENTLE if commands else _FAST, self.seed, self.progress, **selection)
+            fitting = _GENTLE if commands else _FAST
+            teach(network, pairs, synthetic, fitting, self.seed + run, self.progress, **selection)
             save_network(network, file)
+        return load_network(file)
+
+    def _averaged(self, name: str, commands: Sequence[Labelled]) -> Network:
+        runs = [self._stage(f"{name}-{run}", self.wide, commands, LAST, run) for run in range(RUNS)]
+        for key, weight in runs[0].learned().items():
+            weight.data = sum(run.learned()[key].data for run in runs) / RUNS
+        save_network(runs[0], file := self.folder / f"{name}.safetensors")
         return load_network(file)
 
     def untrained(self) -> Network:
@@ -47,15 +62,16 @@ class Recipe:
         return self._stage("narrow", self.untrained, [], NARROW, keep=withheld.is_free)
 
     def shipped(self, commands: Sequence[Labelled]) -> Network:
-        return self._stage("translator", self.wide, commands, LAST)
+        return self._averaged("translator", commands)
 
     def fold(self, number: int, commands: Sequence[Labelled]) -> Network:
-        return self._stage(f"fold{number}", self.wide, commands, LAST)
+        return self._averaged(f"fold{number}", commands)
 
     def held_out(self, commands: Sequence[Labelled]) -> Network:
         return self._stage("held_out", self.narrow, commands, LAST, keep=withheld.is_free)
 
     def synthetic_sources(self) -> set[str]:
         """Every synthetic sentence that a fold is trained on."""
-        pairs = synthetic_pairs(WIDE, self.seed, 0) + synthetic_pairs(LAST, self.seed, 1)
+        pairs = synthetic_pairs(WIDE, self.seed, 0)
+        pairs += [pair for run in range(RUNS) for pair in synthetic_pairs(LAST, self.seed + run, 1)]
         return {source for source, _ in pairs}

@@ -182,7 +182,9 @@ def finetune(
 
 
 def study_language(
-    model: Annotated[str, Option(metavar="M", help="A sequence-to-sequence or causal model.")] = "facebook/bart-base",
+    model: Annotated[
+        str, Option(metavar="M", help="A sequence-to-sequence, causal or encoder model.")
+    ] = "facebook/bart-base",
     target: Annotated[
         list[str] | None,
         Option(metavar="T", help="infix, prefix, postfix or shorthand; may be repeated. By default the first three."),

@@ -34,6 +34,10 @@ _HARMLESS = re.compile(
     r"(no|not|n't) (more|later|earlier|particular|specific|matter|mind|care|forget|important|stop)"
     r"|(right|straight) away"
 )
+_BANNED = re.compile(
+    r"(?:avoid(?:ing)?|(?:keep|stay)(?:ing)? (?:out of|away from)"
+    r"|(?:avoid(?:ing)?|never|not|n't|without) (?:go|enter|visit|cross|pass)(?:ing)?(?: to| into| through)?) ([A-Z])\b"
+)
 _RESTRICTIONS = {"avoid", "stay", "leave", "order", "count", "patrol", "for", "forever", "only", "other", "even", "odd"}
 
 
@@ -172,4 +176,9 @@ def _doubt(sentence: Lifted, words: Sequence[str], reading: Reading) -> str | No
             return f"The best reading leaves out the number {number}."
     if _NEGATION.search(_HARMLESS.sub("", sentence.text)) and _RESTRICTIONS.isdisjoint(words):
         return "The command seems to rule something out, but the best reading does not."
+    clauses = [clause for choice in reading.command.choices for clause in choice] if reading.command else []
+    restricted = {name for clause in clauses if clause.verb != "visit" for name in region_names(clause.formula)}
+    for letter in _BANNED.findall(sentence.text):
+        if sentence.places[letter] not in restricted:
+            return f"The command seems to rule out {sentence.places[letter]}, but the best reading does not."
     return "The command can be read in more than one way." if reading.probability < _SURE else None

@@ -12,6 +12,7 @@ _TOKEN = re.compile(r"\d+(?:st|nd|rd|th)\b|\d+(?:[_.]\d+)*|[^\W\d_]+(?:'[^\W\d_]
 _UNCLEAR = re.compile(
     r"[(\[][^()\[\]]*\b(?:and|or|then)\b[^()\[\]]*[)\]]"  # brackets that group
     r"|\b[^\W\d]+\d+[-–][^\W\d]*\d+"  # r1-r3 may be a range or a route, and r2-3 a part
+    rf"|\b(?:{'|'.join(ORDINALS)}) region\b(?! \d)"  # by its number, or of those named
     r"|[^\w\s.,;:?!'\"“”‘`*#()\[\]\-–—\u0300-\u0dff]"
 )
 

@@ -56,6 +56,7 @@ def test_places_become_letters(places, text, lifted, names):
         (PAPER, "go to (r1 and r2) or r3", "'(r1 and r2)'"),
         (PAPER, "visit r1-r3", "'r1-r3'"),
         (PAPER, "go to r2-3", "'r2-3'"),
+        (PAPER, "go to the third region", "'third region'"),
         (PAPER, "go to r2 3", "may mean r2_3"),
         (PAPER, "go to r2, ❌ r3", "'❌'"),
         (HOUSE, "go to the red box", "'red box' may be another place"),

@@ -67,6 +67,12 @@ def test_a_confident_reading_that_ignores_part_of_the_text_is_doubted(text, doub
     assert doubt in _doubt(Places("ab").lift(text), ["visit", "A"], Reading.of(parse("F a")))
 
 
+def test_a_reading_that_visits_a_banned_place_is_doubted():
+    sentence, words = Places("ab").lift("avoid going to a and avoid going to b"), "avoid A and visit B"
+    assert "rule out b" in _doubt(sentence, words.split(), Reading.of(parse("G !a & F b")))
+    assert _doubt(sentence, ["avoid", "A", "B"], Reading.of(parse("G !a & G !b"))) is None
+
+
 def test_the_adapter_is_small():
     assert SHIPPED.stat().st_size < 25e6
 
