@@ -28,8 +28,7 @@ def measure(translator: Translator, seed: int, progress: Progress) -> dict:
         except stl_gym.StlGymError as error:
             failures.append({"text": text, "moved": False, "why": str(error)})
             continue
-        motion = said.trajectory.states[None, None], said.trajectory.actions[None, None]
-        judged = Trajectories.score(stl_gym.Suite([intended]), *motion).of(0)[0]
+        judged = Trajectories.score_one(stl_gym.Suite([intended]), said.trajectory.states, said.trajectory.actions)
         if not judged.satisfied or find_crossings(judged):
             failures.append({"text": text, "moved": True, "why": f"drove {said.formula}, obeyed: {said.obeyed}"})
     timing = {"median": np.median(seconds[1:]), "longest": max(seconds[1:])}

@@ -44,6 +44,6 @@ def is_free(example: Example) -> bool:
     """Whether neither the command nor any clause of it is withheld."""
     if example.command is None:
         return True
-    clauses = [clause for choice in example.command.choices for clause in choice]
+    clauses = example.command.clauses
     formulas = [example.command.formula, *(clause.formula for clause in clauses)]
     return not any(map(_has_withheld_type, clauses)) and shapes().isdisjoint(map(shape, formulas))

@@ -21,7 +21,7 @@ from benchmarks.speed.environments import single_stepper, vector_stepper
 from benchmarks.speed.processes import STL_GYM, launch
 from benchmarks.speed.report import Ratio, Seconds, Table, verdict
 from benchmarks.speed.timing import seconds_a_call, settle, take_turns, timed
-from benchmarks.speed.workloads import paper_suite, random_actions, random_formulas, trajectories, yard_suite
+from benchmarks.speed.workloads import paper_suite, random_actions, random_formulas, trajectories, yard, yard_suite
 from stl_gym.agents.sb3 import StlVecEnv
 from stl_gym.envs.rendering import panel
 from stl_gym.envs.rendering.canvas import lettering, pygame
@@ -162,13 +162,13 @@ def monitored(steps):
     return warm(lambda: [monitor.reset(), *map(monitor.step, states)])
 
 
-def translations(count):
-    commands = islice(Wording(*WORDING).examples("command", 1, 5), count)
+def translations(size):
+    commands = islice(Wording(*WORDING).examples("command", 1, 5), size)
     return warm(partial(stl_gym.Translator.load().translate_all, [each.text for each in commands], REGIONS.names))
 
 
 def said(horizon):
-    world = yard_suite(horizon).world
+    world = yard(horizon)
     first, second, banned = list(world.regions)[:3]
     return warm(
         partial(stl_gym.say, f"go to {first}, then {second}, and keep out of {banned}", world, corrections=None)

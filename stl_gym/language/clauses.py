@@ -97,6 +97,10 @@ class Command(NamedTuple):
     choices: tuple[tuple[Clause, ...], ...]  # one clause of each must hold
 
     @property
+    def clauses(self) -> list[Clause]:
+        return [clause for choice in self.choices for clause in choice]
+
+    @property
     def formula(self) -> f.Formula:
         return all_of(any_of(clause.formula for clause in choice) for choice in self.choices)
 

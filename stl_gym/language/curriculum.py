@@ -27,11 +27,11 @@ def synthetic_pairs(
     """Commands and their shorthand. Each ``stage`` has a stream of its own."""
     seen: Counter[str] = Counter()
 
-    def is_new(example: Example) -> bool:
+    def is_still_wanted(example: Example) -> bool:
         seen[example.sentence.text] += 1
         return seen[example.sentence.text] <= _MOST_ALIKE
 
-    examples = filter(keep, filter(is_new, Wording(*WORDING).examples("command", seed, 2, stage)))
+    examples = filter(keep, filter(is_still_wanted, Wording(*WORDING).examples("command", seed, 2, stage)))
     return [example.pair for example in islice(examples, count)]
 
 

@@ -96,10 +96,9 @@ class Places:
             raise StlGymError('The command is empty. Say where to go, as in "go to r2 and avoid r3".')
         if len(words) > MAX_WORDS or len(text) > 50 * MAX_WORDS:
             raise StlGymError(f"The command is longer than {MAX_WORDS} words, which is the limit.")
+        doubts = [f"It is not clear what {part!r} means." for part in unclear_parts(text)] + self._parts_in(words)
         words, letters, numbers = self._with_nouns_repeated(words), dict[str, str](), dict[int, str]()
         lifted, position = list[str](), 0
-        doubts = [f"It is not clear what {part!r} means." for part in unclear_parts(text)]
-        doubts += self._parts_in(words_of(text))
         while position < len(words):
             name, length = self._match(words, position)
             word = words[position]

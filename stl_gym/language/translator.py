@@ -176,7 +176,7 @@ def _doubt(sentence: Lifted, words: Sequence[str], reading: Reading) -> str | No
             return f"The best reading leaves out the number {number}."
     if _NEGATION.search(_HARMLESS.sub("", sentence.text)) and _RESTRICTIONS.isdisjoint(words):
         return "The command seems to rule something out, but the best reading does not."
-    clauses = [clause for choice in reading.command.choices for clause in choice] if reading.command else []
+    clauses = reading.command.clauses if reading.command else []
     restricted = {name for clause in clauses if clause.verb != "visit" for name in region_names(clause.formula)}
     for letter in _BANNED.findall(sentence.text):
         if sentence.places[letter] not in restricted:

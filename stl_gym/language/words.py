@@ -8,7 +8,7 @@ seventeen eighteen nineteen""".split()  # noqa: SIM905
 _TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
 ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"]
 _ORDINAL_OF = {f"{n}{ {1: 'st', 2: 'nd', 3: 'rd'}.get(n, 'th') }": word for n, word in enumerate(ORDINALS, 1)}
-_TOKEN = re.compile(r"\d+(?:st|nd|rd|th)\b|\d+(?:[_.]\d+)*|[^\W\d_]+(?:'[^\W\d_]+)?|[,.;:?!<>=%&]")
+_TOKEN = re.compile(r"\d+(?:st|nd|rd|th)\b|\d+(?:[_.]\d+)*|[^\W\d_]+(?:'[^\W\d_]+)?|[,.;:?!<>=%]")
 _UNCLEAR = re.compile(
     r"[(\[][^()\[\]]*\b(?:and|or|then)\b[^()\[\]]*[)\]]"  # brackets that group
     r"|\b[^\W\d]+\d+[-–][^\W\d]*\d+"  # r1-r3 may be a range or a route, and r2-3 a part

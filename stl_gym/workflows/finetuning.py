@@ -8,7 +8,7 @@ from stl_gym.errors import StlGymError, require_whole
 from stl_gym.files import PathLike, require_new_file
 from stl_gym.language.curriculum import teach
 from stl_gym.language.fitting import Fitting
-from stl_gym.language.labelled import read_labelled, training_pair, training_pairs
+from stl_gym.language.labelled import read_labelled, training_pair
 from stl_gym.language.models import load_network, save_network
 from stl_gym.language.translator import SHIPPED
 from stl_gym.progress import Progress, silent
@@ -39,8 +39,9 @@ def finetune(
     require_new_file(out)
     require_whole("synthetic", synthetic, least=0, most=200_000)
     commands = [each for file in (data if isinstance(data, list | tuple) else [data]) for each in read_labelled(file)]  # type: ignore[arg-type]
-    pairs = training_pairs(commands)
-    skipped = [command.text for command in commands if not training_pair(command)]
+    found = [training_pair(command) for command in commands]
+    pairs = [pair for pair in found if pair]
+    skipped = [command.text for command, pair in zip(commands, found, strict=True) if not pair]
     if not pairs:
         raise StlGymError(
             "No command can be learned. Each must name the places and numbers of its formula, "

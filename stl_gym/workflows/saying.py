@@ -122,7 +122,7 @@ def _drive(
     while True:
         guards = [_guard(name, goal, world) for name in sorted(guarded)]
         ((agent, (attempt,)),) = run(all_of([goal, *guards]), world=world, start=start, seed=seed).items()
-        trajectory = Trajectories.score(suite, attempt.states[None, None], attempt.actions[None, None]).of(0)[0]
+        trajectory = Trajectories.score_one(suite, attempt.states, attempt.actions)
         crossed = {crossing.region for crossing in find_crossings(trajectory)}
         if crossed <= guarded:
             return agent, trajectory

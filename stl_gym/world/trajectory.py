@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from stl_gym.logic.formula import Formula
 from stl_gym.world.suite import Suite
@@ -40,6 +41,11 @@ class Trajectories:
     @staticmethod
     def score(suite: Suite, states: np.ndarray, actions: np.ndarray) -> "Trajectories":
         return Trajectories(suite, states, actions, *suite.judge(states, np.arange(len(suite))[:, None]))
+
+    @staticmethod
+    def score_one(suite: Suite, states: ArrayLike, actions: ArrayLike) -> "Trajectory":
+        """One episode, on a suite of one formula."""
+        return Trajectories.score(suite, np.array([[states]]), np.array([[actions]])).of(0)[0]
 
     @property
     def mean_robustness(self) -> float:

@@ -54,9 +54,9 @@ class Episode:
         if self._taken_over_at is None:
             self._taken_over_at = by_user_from
         if len(self._actions) == self.world.horizon:
-            agent, arrays = self.attempt.agent, (np.array([[each]]) for each in (self.states, self._actions))
+            agent = self.attempt.agent
             driver = {None: agent, 0: USER}.get(self._taken_over_at, f"{agent}, then {USER}")
-            self.result = Played(driver, Trajectories.score(self._env.suite, *arrays).of(0)[0])
+            self.result = Played(driver, Trajectories.score_one(self._env.suite, self.states, self._actions))
 
     def _arrive(self, state: np.ndarray) -> None:
         self._monitor.step(state)  # first, because it raises where an atom has no value
