@@ -1,8 +1,11 @@
 """How this package compiles. All compiled code lives in files whose names end in ``kernels.py``."""
 
+import ast
 import hashlib
+import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
@@ -17,20 +20,25 @@ Pointer: TypeAlias = Any  # a raw pointer inside compiled code; see `at`
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
 
 
-def _source_digest() -> str:
-    package = Path(__file__).parents[1]
-    folders = [folder for folder in package.iterdir() if folder.is_dir()]
-    sources = sorted(source for folder in folders for source in folder.glob("*kernels.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in [Path(__file__), *sources])).hexdigest()[:10]
-
-
-_DIGEST = _source_digest()
+@cache
+def _digest(module: str) -> str:
+    """A hash of a module's source, and of every module of this package that it imports, however indirectly."""
+    source = Path(sys.modules[module].__file__ or "").read_bytes()
+    imported = set()
+    for statement in ast.parse(source).body:
+        if isinstance(statement, ast.Import):
+            imported |= {alias.name for alias in statement.names}
+        elif isinstance(statement, ast.ImportFrom):
+            members = (f"{statement.module}.{alias.name}" for alias in statement.names)
+            imported |= {member if member in sys.modules else str(statement.module) for member in members}
+    own = sorted(name for name in imported if name.startswith("stl_gym."))
+    return hashlib.sha256(source + "".join(map(_digest, own)).encode()).hexdigest()[:10]
 
 
 def kernel(function: Function) -> Function:
     """A loop that Python calls. It is cached on disk, releases the GIL and cannot allocate."""
-    # Numba notices edits to a kernel's own file only; the name brings in the files of what it calls.
-    function.__qualname__ += f"_{_DIGEST}"
+    # Numba notices edits to a kernel's own file only; the name brings in the functions and constants that it imports.
+    function.__qualname__ += f"_{_digest(function.__module__)}"
     compiled = numba.njit(nogil=True, _nrt=False, **_OPTIONS)(function)
     with suppress(RuntimeError):  # neither the install nor the user's cache folder is writable
         compiled.enable_caching()
