@@ -28,7 +28,9 @@ def wanted_keywords(name: str, agent: Any) -> dict[str, Any]:
     return wanted
 
 
-def suite_for(name: str, agent: Any, specs: SuiteLike | None, world: WorldLike | None) -> Suite:
+def suite_for(
+    name: str, agent: Any, specs: SuiteLike | None, world: WorldLike | None, rules: str | None = None
+) -> Suite:
     """The formulas and the world that are given, else those of the agent's ``env_kwargs``, else the defaults."""
     wanted = wanted_keywords(name, agent)
     if world is None:
@@ -36,7 +38,9 @@ def suite_for(name: str, agent: Any, specs: SuiteLike | None, world: WorldLike |
     world = None if world is None else World.load(world)
     if isinstance(agent, TrainedAgent) and world is not None:
         agent.check_world(world)
-    suite = Suite.load(wanted.get("specs", "paper369") if specs is None else specs, world)
+    if specs is None:
+        specs, rules = wanted.get("specs", "paper369"), rules or wanted.get("rules")
+    suite = Suite.load(specs, world, rules)
     suite.check_drivable()
     return suite
 
@@ -44,8 +48,15 @@ def suite_for(name: str, agent: Any, specs: SuiteLike | None, world: WorldLike |
 class Driver:
     """An agent with the suite and the vectors that it is driven on."""
 
-    def __init__(self, name: str, agent: Any, specs: SuiteLike | None = None, world: WorldLike | None = None) -> None:
-        self.name, self.agent, self.suite = name, agent, suite_for(name, agent, specs, world)
+    def __init__(
+        self,
+        name: str,
+        agent: Any,
+        specs: SuiteLike | None = None,
+        world: WorldLike | None = None,
+        rules: str | None = None,
+    ) -> None:
+        self.name, self.agent, self.suite = name, agent, suite_for(name, agent, specs, world, rules)
         wanted = wanted_keywords(name, agent)
         # A table such as one_hot is numbered as in `gym.make(**env_kwargs)`, whichever formulas the agent is scored on.
         encoding, is_paper = wanted.get("encoding", "stl2vec"), self.suite.world.regions == World.load("paper").regions

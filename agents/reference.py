@@ -7,6 +7,7 @@ import numpy as np
 
 from stl_gym.errors import StlGymError
 from stl_gym.logic.formula import Formula
+from stl_gym.logic.rules import Rules
 from stl_gym.planning.planner import plan_suite
 from stl_gym.planning.refinement import replan
 from stl_gym.seeds import stream
@@ -39,7 +40,11 @@ class PlannerAgent:
     env_kwargs: ClassVar[dict[str, Any]] = {"encoding": "none"}
 
     def __init__(self, seed: int = 0) -> None:
-        self.seed, self.formulas = seed, list[Formula]()
+        self.seed, self.formulas, self.rules = seed, list[Formula](), Rules.STRICT
+
+    def check(self, env: Any) -> None:
+        """Any environment will do. Plans are made for its rules."""
+        self.rules = env.unwrapped.suite.rules
 
     def reset(self, formulas: Sequence[Formula], world: World) -> None:
         self.formulas, self.world = list(formulas), world
@@ -64,7 +69,7 @@ class PlannerAgent:
         return state
 
     def _plan(self, starts: np.ndarray) -> np.ndarray:
-        suite = Suite(self.formulas, self.world)
+        suite = Suite(self.formulas, self.world, rules=self.rules)
         return plan_suite(suite, start=starts[:, None], seed=self.seed, guesses=4, iterations=300).actions[:, 0]
 
 
@@ -74,7 +79,7 @@ class ReplanningAgent(PlannerAgent):
     name = "replanner"
 
     def _plan(self, starts: np.ndarray) -> np.ndarray:
-        self.suite = Suite(self.formulas, self.world)
+        self.suite = Suite(self.formulas, self.world, rules=self.rules)
         return np.pad(super()._plan(starts), [(0, 0), (0, 0), (0, starts.shape[1])])
 
     def _mend(self, state: np.ndarray, here: np.ndarray, steps: np.ndarray) -> np.ndarray:
@@ -97,8 +102,8 @@ class ReplayAgent(PlannerAgent):
 
     def _plan(self, starts: np.ndarray) -> np.ndarray:
         positions = {formula: index for index, formula in enumerate(dict.fromkeys(self.formulas))}
-        middle = self.world.middle_start
-        plans = plan_suite(Suite(positions, self.world), start=middle, seed=self.seed, guesses=4, iterations=300)
+        suite = Suite(positions, self.world, rules=self.rules)
+        plans = plan_suite(suite, start=self.world.middle_start, seed=self.seed, guesses=4, iterations=300)
         return plans.actions[[positions[formula] for formula in self.formulas], 0]
 
 

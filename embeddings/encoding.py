@@ -70,7 +70,7 @@ class Encoding:
                     f"The {self.kind} encoding has no vector for {suite[new[0]]}. Add the formula to the suite and run "
                     "`stl-gym train --specs FILE`, or use the stl2vec encoding, which takes any formula."
                 )
-            placed = suite.subset(new)
+            placed = self.suite.with_formulas(suite[index] for index in new)  # a vector does not depend on who asks
             placed.check_drivable()
             more = self.placement(placed)
             if more.shape[1] != self.size:

@@ -6,10 +6,11 @@ from stl_gym.embeddings import program_layout as layout
 from stl_gym.embeddings.program_kernels import track, workspace
 from stl_gym.errors import StlGymError
 from stl_gym.limits import require_memory
-from stl_gym.logic import lowering
+from stl_gym.logic import primitives
 from stl_gym.logic.analysis import canonical
 from stl_gym.logic.expression import Signal
 from stl_gym.logic.formula import Comparison, Formula, Region
+from stl_gym.logic.lowering import Lowering
 from stl_gym.world.suite import Suite
 from stl_gym.world.world import World
 
@@ -22,7 +23,7 @@ def program_vectors(suite: Suite) -> np.ndarray:
     """Each formula's nodes, in negation normal form. `Tracker` fills in the leaves."""
     world, vectors = suite.world, np.zeros((len(suite), layout.SIZE), np.float32)
     margins = {name: Comparison(Signal(name), ">", 0) for name in world.regions}  # type: ignore[arg-type]
-    graph = lowering.Graph(list(margins), margins, world.horizon + 1)
+    graph = Lowering(list(margins), margins, world.horizon + 1, suite.rules.at_samples)
     for vector, formula in zip(vectors, suite, strict=True):
         for part in formula.walk():
             if isinstance(part, Comparison) or (isinstance(part, Region) and part.name not in margins):
@@ -32,26 +33,26 @@ def program_vectors(suite: Suite) -> np.ndarray:
     return vectors
 
 
-def _nodes(graph: lowering.Graph, formula: Formula) -> list[tuple[int, ...]]:
+def _nodes(graph: Lowering, formula: Formula) -> list[tuple[int, ...]]:
     rows: list[tuple[int, ...]] = []
 
     def add(number: int, sign: int, parent: int, beyond: int) -> None:
         """``sign`` is -1 under a negated until, and ``beyond`` is the truth of steps past the end."""
         primitive, first, last, region = graph.primitives[number], 0, 0, 0
         match primitive:
-            case lowering.Pad(value, (operand,)):
+            case primitives.Pad(value, (operand,)):
                 return add(operand, sign, parent, sign if value > 0 else -sign)
-            case lowering.Affine(_, _, (operand,)):
+            case primitives.Affine(_, _, (operand,)):
                 return add(operand, -sign, parent, beyond)
-            case lowering.Margin(scale, _, _, (operand,)):
+            case primitives.Margin(scale, _, _, (operand,)):
                 operator, region = layout.INSIDE * int(scale), graph.primitives[operand].column  # type: ignore[union-attr]
-            case lowering.Constant(value):  # true is an `and` of nothing
+            case primitives.Constant(value):  # true is an `and` of nothing
                 operator = -layout.OR if value > 0 else layout.OR
-            case lowering.Extreme(kind):
+            case primitives.Extreme(kind):
                 operator = layout.OR * kind
-            case lowering.Window(kind, first, end):
+            case primitives.Window(kind, first, end):
                 operator, last = layout.EVENTUALLY * kind, graph.length - 1 if end is None else end
-            case lowering.Until(first, last):
+            case primitives.Until(first, last):
                 operator = layout.UNTIL
         own = len(rows)
         rows.append((sign * operator, parent, first, last, region, beyond))

@@ -45,21 +45,21 @@ def blank_observations(world: World, nodes: np.ndarray) -> np.ndarray:
 
 
 def draw_formulas(
-    world: World, generator: np.random.Generator, count: int, parents: Sequence[Formula] = (), share: float = 0.0
+    like: Suite, generator: np.random.Generator, count: int, parents: Sequence[Formula] = (), share: float = 0.0
 ) -> Suite:
     """About ``count`` formulas from the training side of the generator. Some have a fourth part.
 
     That ``share`` of them are variations of the ``parents``.
     """
-    shapes, kinds, formulas = Shapes(world, generator), GOALS + RULES, list[Formula]()
+    shapes, kinds, formulas = Shapes(like.world, generator), GOALS + RULES, list[Formula]()
     total = 5 * count // 4 + 8
     varied = min(int(share * total), _MOST_VARIATIONS * len(parents))
     while not formulas:
         fresh = [shapes.task(kinds[i % len(kinds)], 3 + (i % 5 == 0)) for i in range(total - varied)]
         variations = [shapes.variation(parents[int(generator.integers(len(parents)))]) for _ in range(varied)]
-        drawn = Suite([*fresh, *variations], world)
+        drawn = like.with_formulas([*fresh, *variations])
         formulas = [drawn[i] for i in np.flatnonzero(is_training(signatures(drawn))).tolist()]
-    return Suite(formulas, world)
+    return like.with_formulas(formulas)
 
 
 def hold_round(
@@ -98,7 +98,7 @@ def _draw_problems(suite: Suite, attempts: int, generator: np.random.Generator) 
     starts = anywhere(suite.world, generator, attempts)
     starts[::2] = suite.world.sample_starts(generator, len(starts[::2]))
     problems = Problems(suite, index, starts)
-    still = suite.robustness(np.repeat(starts[:, None], suite.world.horizon + 1, axis=1), index)
+    still = suite.scorer.robustness(np.repeat(starts[:, None], suite.world.horizon + 1, axis=1), index)
     return problems[np.isfinite(still)]
 
 

@@ -119,7 +119,7 @@ class GeneralistTrainer:
         if own_suite:
             suite = suite.subset(generator.permutation(len(suite))[:count])
         else:
-            suite = draw_formulas(suite.world, generator, count, self.missed, self.settings.variations)
+            suite = draw_formulas(suite, generator, count, self.missed, self.settings.variations)
         lessons, failed, missed = hold_round(self.policy, suite, attempts, generator)
         self.missed = self.missed if own_suite else [*self.missed, *missed][-_MISSED_KEPT:]
         for sort, rows in (("passed", ~failed), ("failed", failed)):

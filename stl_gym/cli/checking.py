@@ -26,13 +26,14 @@ def check(
     decimal: Annotated[
         str | None, Option(metavar="MARK", help='"." or ",", where the file leaves it in doubt.')
     ] = None,
+    rules: options.RulesName = None,
     as_json: options.AsJson = False,
 ) -> int:
     """Judge a recorded trace, and say why. Exits with 1 if the formula is not satisfied."""
     from stl_gym.cli import output
     from stl_gym.workflows import checking
 
-    judgement = checking.check(formula, trace, world, time=time, decimal=decimal)
+    judgement = checking.check(formula, trace, world, time=time, decimal=decimal, rules=rules)
     if plot:
         from stl_gym.envs.rendering.figures import save_figure
 
@@ -50,15 +51,19 @@ def _print(judgement: "Judgement") -> None:
 
     (first, last), samples, reason = judgement.steps, len(judgement.trace.states), judgement.reasons[-1]
     print(f"{'Satisfied' if judgement.satisfied else 'Not satisfied'}: robustness {judgement.robustness:.12g}")
+    if judgement.duty:
+        print(judgement.duty.describe(judgement.trace.place))
     unread = " The later rows are not judged; to cover them, put G in front." if last < samples - 1 else ""
-    print(f"Judged steps {first:,} to {last:,} of {samples:,} samples.{unread}")
+    print(f"Judged steps {first:,} to {last:,} of {samples:,} samples, by the {judgement.rules} rules.{unread}")
     time = judgement.trace.time
     print(f"The rows are evenly spaced in {time!r}." if time else "No time column was checked; each row is one step.")
     values = ", ".join(f"{name} = {value:.12g}" for name, value in judgement.values.items())
     cause = (
         ", which looks past the end of the trace" if judgement.decided_by_the_end else values and f", where {values}"
     )
-    print(f"Decided by {reason.subformula} at {judgement.trace.place(reason.step)}{cause}.")
+    place = judgement.trace.place(reason.step)
+    when = f"on the path from {place} to step {reason.step + 1}" if judgement.between_samples else f"at {place}"
+    print(f"Decided by {reason.subformula} {when}{cause}.")
     rows = [
         [shorten(str(subformula), _LONGEST_SUBFORMULA), step, f"{robustness:.6g}", "yes" if satisfied else "no"]
         for subformula, step, robustness, satisfied in judgement.reasons

@@ -15,6 +15,11 @@ Specs = Annotated[
     Option(metavar="S", help="paper369, paper194, tasks-train, tasks-unseen, tasks-deeper, or a file of formulas."),
 ]
 WorldName = Annotated[str | None, Option(metavar="W", help="paper, hard, or a TOML file.")]
+RulesName = Annotated[
+    str | None,
+    Option(metavar="R", help="strict (default); sampled ignores the path between samples; forgiving, duties left open; "
+           "classic both, as the published suites do."),
+]  # fmt: skip
 Seed = Annotated[int, Option(help="Fixes every random choice.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Gif = Annotated[Path | None, Option(metavar="F", help="Save an animation.")]

@@ -17,6 +17,7 @@ def play(
     world: options.WorldName = None,
     specs: options.Specs = None,
     start: options.Start = None,
+    rules: options.RulesName = None,
     seed: options.Seed = 0,
     as_json: options.AsJson = False,
 ) -> None:
@@ -26,8 +27,8 @@ def play(
 
     with output.working():
         print("Preparing the first episode...")
-        played = loop.play(formula, agent, world, specs=specs, start=options.parse_start(start), seed=seed)
-    fields = ("robustness", "satisfied", "states", "controls")
+        played = loop.play(formula, agent, world, specs=specs, start=options.parse_start(start), seed=seed, rules=rules)
+    fields = ("robustness", "satisfied", "rules", "states", "controls")
     episodes = [
         {"formula": str(each.formula), "driver": driver, **{field: getattr(each, field) for field in fields}}
         for driver, each in played

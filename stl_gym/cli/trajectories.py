@@ -27,6 +27,7 @@ def run(
     starts: options.Starts = 1,
     gif: options.Gif = None,
     figure: options.FigureFile = None,
+    rules: options.RulesName = None,
     seed: options.Seed = 0,
     as_json: options.AsJson = False,
 ) -> int:  # fmt: skip
@@ -36,7 +37,7 @@ def run(
 
     origins: dict[str, Any] = {"start": options.parse_start(start), "starts": starts, "seed": seed}
     with output.working():
-        drives = running.run(formula, agent or None, world, **origins)
+        drives = running.run(formula, agent or None, world, rules=rules, **origins)
     return report(drives, gif, figure, as_json, searched=not agent)
 
 
@@ -51,21 +52,21 @@ def plan(
     changes: options.Changes = None,
     gif: options.Gif = None,
     figure: options.FigureFile = None,
+    rules: options.RulesName = None,
     seed: options.Seed = 0,
     as_json: options.AsJson = False,
 ) -> int:
     """Optimise a trajectory for a formula, or for each of a suite. Exits with 1 if one is not satisfied."""
     from stl_gym.cli import output
     from stl_gym.planning.planner import plan_suite
-    from stl_gym.world.diagnosis import find_crossings
     from stl_gym.world.suite import Suite
 
     if (formula is None) == (specs is None):
         raise StlGymError("Give either a formula or --specs.")
     if specs is not None and gif:
         raise StlGymError("--gif draws one formula. For a suite, use --figure.")
-    suite = Suite.load(specs if formula is None else [formula], world)  # type: ignore[arg-type]
-    settings = options.parse_changes(changes, inspect.signature(plan_suite).parameters)
+    suite = Suite.load(specs if formula is None else [formula], world, rules)  # type: ignore[arg-type]
+    settings = options.parse_changes(changes, ["rules", *inspect.signature(plan_suite).parameters])
     settings |= {"device": device} if device else {}
     with output.working() as progress:
         if suite.world.noise:
@@ -77,7 +78,7 @@ def plan(
             {"planner": plans.of(0)}, gif, figure, as_json, status=plans.statuses[0, 0], seconds=plans.seconds
         )
     _draw({"planner": list(plans)}, None, figure)
-    crossing = sum(bool(find_crossings(trajectory)) for trajectory in plans)
+    crossing = int(plans.crossing.sum())
     summary = {**plans.summary(), "seconds": plans.seconds, "statuses": plans.status_counts, "crossing_plans": crossing}
     if as_json:
         output.print_json(summary)
@@ -90,7 +91,7 @@ def plan(
         header = ["Suite", "Plans", "Mean robustness", "Satisfied", "Worst spec", "Seconds"]
         output.print_table(header, [[suite.name, plans.robustness.size, *scores, f"{plans.seconds:.2f}"]])
         if crossing:
-            print(f"Only the samples are judged: {crossing:,} of the paths cut through a forbidden region between two.")
+            print(f"The {plans.rules} rules judge only the samples. Between them, {crossing:,} satisfied plans fail.")
     return int(not plans.satisfied.all())
 
 
@@ -129,32 +130,29 @@ def report(
             steps = zip_longest(first.states.tolist(), first.controls.tolist(), fillvalue=())
             output.print_table(["Step", *first.world.inputs], [[t, *x, *u] for t, (x, u) in enumerate(steps)])
         print(first.formula)
-        for episode in episodes:
-            _print_verdict(episode, searched)
+        for name, trajectory in named:
+            _print_verdict(name, trajectory, searched)
     return int(not all(each.satisfied for _, each in named))
 
 
 def _episode(name: str, trajectory: "Trajectory") -> dict[str, Any]:
-    from stl_gym.world.diagnosis import find_crossings, find_failure
+    from stl_gym.logic.analysis import region_names
 
-    failure = find_failure(trajectory)
+    failure = trajectory.failure
+    crossed = region_names(failure.crossed) if failure and failure.crossed is not None else []
     return {
         "agent": name,
-        **{field: getattr(trajectory, field) for field in ("robustness", "satisfied", "states", "controls")},
-        "failure": failure and {"subformula": str(failure.subformula), "step": failure.step},
-        "crossings": [crossing._asdict() for crossing in find_crossings(trajectory)],
+        **{field: getattr(trajectory, field) for field in ("robustness", "satisfied", "rules", "states", "controls")},
+        "failure": failure and failure.summary(),
+        "crossings": [{"region": region, "step": failure and failure.step} for region in crossed],
     }
 
 
-def _print_verdict(episode: Mapping[str, Any], searched: bool) -> None:
-    name, robustness = episode["agent"], f"robustness {episode['robustness']:.4f}"
-    if failure := episode["failure"]:
-        place = "" if failure["step"] is None else f", decided at step {failure['step']}"
-        print(f"Not satisfied by {name}: {robustness}. It fails {failure['subformula']}{place}.")
-        if searched:
+def _print_verdict(name: str, trajectory: "Trajectory", searched: bool) -> None:
+    score = f"robustness {trajectory.robustness:.4f}, by the {trajectory.rules} rules"
+    if failure := trajectory.failure:
+        print(f"Not satisfied by {name}: {score}. {failure.describe()}")
+        if searched and not failure.impossible:
             print("  No satisfying trajectory was found from this start; this is the best attempt.")
     else:
-        print(f"Satisfied by {name}: {robustness}")
-    for crossing in episode["crossings"]:
-        region, step = crossing["region"], crossing["step"]
-        print(f"  Only the samples are judged: from step {step} to {step + 1}, the path cuts through {region}.")
+        print(f"Satisfied by {name}: {score}.")

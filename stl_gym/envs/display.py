@@ -7,6 +7,7 @@ import numpy as np
 from stl_gym.envs.episodes import Episodes
 from stl_gym.envs.rendering.style import FRAMES_PER_SECOND
 from stl_gym.errors import require_known
+from stl_gym.world.diagnosis import find_failure
 
 if TYPE_CHECKING:
     from stl_gym.envs.rendering.frames import Renderer
@@ -25,15 +26,18 @@ class Display:
         """A frame of each episode; or none, after showing the first episode in the window."""
         if self.mode is None:
             return []
+        from stl_gym.envs.rendering.frames import Outcome, Renderer
+
         episodes, traces = self.episodes, self.episodes.traces()
         if self._renderer is None:
-            from stl_gym.envs.rendering.frames import Renderer
-
             self._renderer = Renderer(episodes.world)
         frames, scores = [], episodes.outcome
         for place in np.ndindex(episodes.shape):
-            outcome = scores and (float(scores.robustness[place]), bool(scores.satisfied[place]))
-            scene = episodes.tasks.suite[int(episodes.index[place])], traces[place], outcome
+            formula, outcome = episodes.tasks.suite[int(episodes.index[place])], None
+            if scores is not None:
+                failure = find_failure(formula, episodes.world, traces[place], episodes.suite.rules)
+                outcome = Outcome(float(scores.robustness[place]), bool(scores.satisfied[place]), failure)
+            scene = formula, traces[place], outcome
             if self.mode == "human":
                 self._renderer.show(*scene)
                 break

@@ -20,7 +20,7 @@ from stl_gym.world.motion_kernels import LANES
 from stl_gym.world.suite import Suite, SuiteLike, WorldLike
 
 BOUND = 1e6  # of states and vectors in the observation space: finite for the libraries that need it, never tight
-KEYWORDS = ("specs", "encoding", "world", "reward", "render_mode")  # of both environments
+KEYWORDS = ("specs", "encoding", "world", "reward", "render_mode", "rules")  # of both environments
 _MOST_CACHED_TASKS = 1024
 
 Seen = tuple[np.ndarray, np.ndarray]  # the observations and the states
@@ -41,10 +41,16 @@ class Episodes:
     """Episodes of the given ``shape``: ``()`` for one, or ``(count,)``. Every array handed out is new."""
 
     def __init__(
-        self, shape: tuple[int, ...], specs: SuiteLike, encoding: EncodingLike, world: WorldLike | None, reward: str
+        self,
+        shape: tuple[int, ...],
+        specs: SuiteLike,
+        encoding: EncodingLike,
+        world: WorldLike | None,
+        reward: str,
+        rules: str | None = None,
     ) -> None:
         require_known("reward", reward, ("terminal", "dense"))
-        self.suite = Suite.load(specs, world)
+        self.suite = Suite.load(specs, world, rules)
         self.suite.check_drivable()
         self.world, self.encoding = self.suite.world, load_encoding(encoding, self.suite)
         self.shape, self.dense, self.horizon = shape, reward == "dense", self.world.horizon
@@ -108,7 +114,7 @@ class Episodes:
         seen = self._advance(self._step_tape, chosen, t + 1)
         if self.t < self.horizon and not self.dense:
             return seen, None
-        scores = self.tasks.suite.judge(self._traces, self.index)
+        scores = self.tasks.suite.scorer.judge(self._traces, self.index)
         rewards, self.potential = scores.robustness - self.potential, scores.robustness
         self.outcome = scores if self.t == self.horizon else None
         return seen, rewards
@@ -163,11 +169,11 @@ class Episodes:
 
     def _tasks_for(self, formulas: list[Formula]) -> Tasks:
         if len(formulas) > 1:
-            return self._prepare(Suite(formulas, self.world))
+            return self._prepare(self.suite.with_formulas(formulas))
         if formulas[0] not in self._other_tasks:
             if len(self._other_tasks) >= _MOST_CACHED_TASKS:
                 self._other_tasks.clear()
-            self._other_tasks[formulas[0]] = self._prepare(Suite(formulas, self.world))
+            self._other_tasks[formulas[0]] = self._prepare(self.suite.with_formulas(formulas))
         return self._other_tasks[formulas[0]]
 
     def _prepare(self, suite: Suite) -> Tasks:

@@ -21,17 +21,6 @@ def fitted(command: Command, horizon: int) -> list[Command]:
     return list(dict.fromkeys(map(version, periods)))
 
 
-def with_duties_finished(command: Command) -> Command:
-    """The logic forgives a duty that falls after the end, so a planner would put off its trigger. This does not."""
-
-    def untimed(clause: Clause) -> Clause:
-        return Clause("visit", tuple(stop._replace(time=None) for stop in clause.stops), trigger=clause.trigger)
-
-    reactions = [clause for clause, *others in command.choices if clause.trigger and not others]
-    owed = [(untimed(clause),) for clause in reactions if clause.verb in ("visit", "next")]
-    return Command((*command.choices, *owed))
-
-
 def _changed(command: Command, change: Callable[[Clause], Clause]) -> Command:
     return Command(tuple(tuple(map(change, choice)) for choice in command.choices))
 

@@ -39,7 +39,9 @@ def may_be_infinite(formula: f.Formula) -> bool:
         isinstance(part, f.WeakUntil | f.Release | f.StrongRelease) or getattr(part, "interval", ()) is None
         for part in parts
     )
-    return sum(open_ended) > 1
+    # Under a trigger, a window that starts past the end is empty.
+    looks_ahead = (isinstance(part, f.Next) or (getattr(part, "interval", None) or (0,))[0] for part in parts)
+    return sum(open_ended) > (0 if any(looks_ahead) else 1)
 
 
 def check_names(formula: f.Formula, signals: Collection[str], regions: Collection[str]) -> None:
@@ -66,19 +68,41 @@ def signals_read(formula: f.Formula, regions: Mapping[str, f.Formula]) -> list[s
 
 
 class RegionRoles(NamedTuple):
+    """A region may have several."""
+
     goals: frozenset[str]  # being inside can help the formula
-    forbidden: frozenset[str]  # being outside can help it; a region may be both
+    forbidden: frozenset[str]  # the formula asks to be outside
+    triggers: frozenset[str]  # being inside is allowed, but sets off a duty or a rule
 
 
 def region_roles(formula: f.Formula) -> RegionRoles:
-    signs: dict[Node, set[int]] = {formula: {1}}
+    # Each use has a sign, and what negating a region there means: a ban, a trigger, or a place to leave some time.
+    uses: dict[Node, set[tuple[int, str]]] = {formula: {(1, "ban")}}
     for part in reversed(list(formula.walk())):
         for position, child in enumerate(part.children):
-            flipped = isinstance(part, f.Not) or (isinstance(part, f.Implies) and position == 0)
-            inherited = {-sign if flipped else sign for sign in signs[part]}
-            signs.setdefault(child, set()).update({1, -1} if isinstance(part, f.Iff) else inherited)
-    regions = {part.name: signs[part] for part in signs if isinstance(part, f.Region)}
-    return RegionRoles(*(frozenset(name for name in regions if sign in regions[name]) for sign in (1, -1)))
+            uses.setdefault(child, set()).update(x for use in uses[part] for x in _operand_uses(part, position, *use))
+
+    def having(sign: int, *meanings: str) -> frozenset[str]:
+        regions = (part for part in uses if isinstance(part, f.Region))
+        return frozenset(part.name for part in regions if any((sign, each) in uses[part] for each in meanings))
+
+    triggers = having(-1, "trigger", "premise")
+    forbidden = having(-1, "ban") | (having(-1, "leave") - triggers)
+    return RegionRoles(having(1, "ban", "trigger", "premise", "leave"), forbidden, triggers)
+
+
+def _operand_uses(part: Node, position: int, sign: int, meaning: str) -> list[tuple[int, str]]:
+    if isinstance(part, f.Iff):
+        return [(1, "premise"), (-1, "premise")]
+    is_premise = isinstance(part, f.Implies) and position == 0
+    own_sign = -sign if is_premise or isinstance(part, f.Not) else sign
+    if meaning == "premise" or (is_premise and sign > 0):
+        return [(own_sign, "premise")]
+    if isinstance(part, f.Or | f.Implies if sign > 0 else f.And):
+        return [(own_sign, "trigger" if meaning == "ban" else meaning)]
+    if isinstance(part, f.Not | f.Junction | f.Implies):
+        return [(own_sign, meaning)]
+    return [(sign, "leave" if isinstance(part, f.Eventually if sign > 0 else f.Always) else "ban")]
 
 
 def rewrite(formula: f.Formula, rule: Callable[[f.Formula], f.Formula]) -> f.Formula:

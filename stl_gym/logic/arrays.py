@@ -9,6 +9,8 @@ from stl_gym.errors import StlGymError
 
 def as_numbers(values: Any, what: str, dtype: type = np.float64) -> np.ndarray:
     """The one kind of array that the kernels are compiled for."""
+    if isinstance(values, np.ma.MaskedArray) and values.mask.any():
+        raise StlGymError(f"{what} must not have masked entries. Fill them in, or leave them out.")
     try:
         array: np.ndarray = np.asarray(values, dtype, order="C")
     except (TypeError, ValueError, RuntimeError) as error:  # the last from a tensor with gradients

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 
 from stl_gym.logic.clocking import is_endless
-from stl_gym.logic.lowering import Affine, Graph, Input, Pad, Until, Window
+from stl_gym.logic.primitives import Affine, Graph, Input, Pad, Until, Window
 from stl_gym.logic.timelines import Timelines
 
 LOWER, UPPER = 0, 1
@@ -19,7 +19,7 @@ class Bounds(Timelines):
     """
 
     def __init__(self, source: Graph, roots: Iterable[int], length: int) -> None:
-        graph = Graph((), {}, length)
+        graph = Graph(length=length)
         sides: dict[int, tuple[int, int]] = {}
 
         def bound(number: int, side: int) -> int:

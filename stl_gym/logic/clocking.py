@@ -7,7 +7,7 @@ The first clock says that the step exists. Each outermost window gets a clock to
 
 import math
 
-from stl_gym.logic.lowering import MAX, MIN, Affine, Constant, Extreme, Graph, Input, Margin, Pad, Span, Until, Window
+from stl_gym.logic.primitives import MAX, MIN, Affine, Constant, Extreme, Graph, Input, Margin, Pad, Span, Until, Window
 
 ENDLESS = 2**62  # the length that a trace of unknown length is lowered for
 
@@ -24,7 +24,7 @@ class Clocked(Graph):
     """
 
     def __init__(self, source: Graph, root: int) -> None:
-        super().__init__((), {}, ENDLESS)
+        super().__init__(length=ENDLESS)
         self.spans_read = source.spans([root])
         self.margins = [number for number in self.spans_read if isinstance(source.primitives[number], Margin)]
         self.clocks: list[Span] = []

@@ -17,9 +17,10 @@ from stl_gym.logic import robustness_kernels
 from stl_gym.logic.analysis import check_names, samples_needed
 from stl_gym.logic.arrays import as_numbers, broadcast
 from stl_gym.logic.formula import Formula
-from stl_gym.logic.lowering import Graph
+from stl_gym.logic.lowering import Lowering
 from stl_gym.logic.parser import parse
 from stl_gym.logic.robustness_kernels import NO_SINGLES, NO_TRACES
+from stl_gym.logic.rules import Rules
 from stl_gym.logic.tape import Tape, compile_formulas
 
 _CACHE_NUMBERS = 24_000  # what a core's second-level cache holds comfortably
@@ -56,6 +57,16 @@ class Scores(NamedTuple):
     robustness: np.ndarray
     satisfied: np.ndarray  # at a robustness of exactly 0, the comparisons decide as written
 
+    def __bool__(self) -> bool:
+        return one_verdict(self.satisfied)
+
+
+def one_verdict(satisfied: ArrayLike) -> bool:
+    """The truth value of a result. A batch has none."""
+    if np.ndim(satisfied):
+        raise StlGymError("A batch of results has no single truth value. Use .satisfied.all() or .satisfied.any().")
+    return bool(satisfied)
+
 
 class _Job(NamedTuple):
     """All that scoring a batch needs besides its numbers."""
@@ -75,14 +86,22 @@ class Engine:
 
     Without ``index``, a method scores each trace on every formula, and its result has shape
     ``(..., len(formulas))``. With an ``index`` that broadcasts to ``(...)``, it scores each on its own
-    formula. ``regions`` gives each region's name the formula that says "inside".
+    formula. ``regions`` gives each region's name the formula that says "inside". By the default ``rules``, only the
+    samples count; with ``"strict"``, so does the straight path of the signals ``x`` and ``y`` between them.
     """
 
     def __init__(
-        self, formulas: Iterable[str | Formula], signals: Sequence[str], regions: Mapping[str, Formula] | None = None
+        self,
+        formulas: Iterable[str | Formula],
+        signals: Sequence[str],
+        regions: Mapping[str, Formula] | None = None,
+        rules: str = Rules.SAMPLED,
     ) -> None:
         self.formulas = tuple(map(parse, [formulas] if isinstance(formulas, str | Formula) else formulas))
         self.signals, self.regions = tuple(signals), dict(regions or {})
+        self.scoring_rules = Rules.named(rules)
+        for name in (name for name in self.signals if self.signals.count(name) > 1):
+            raise StlGymError(f"The signal {name!r} is named twice. Each column needs a name of its own.")
         if not self.formulas:
             raise StlGymError("There are no formulas.")
         for formula in self.formulas:
@@ -116,12 +135,12 @@ class Engine:
         scores, _, gradient = self._run(states, index, beta, True, weights)
         return scores, gradient
 
-    def lower(self, length: int) -> tuple[Graph, list[int]]:
+    def lower(self, length: int) -> tuple[Lowering, list[int]]:
         """The primitives for traces of this length, and each formula's root among them.
 
         A formula that needs a longer trace gets a stand-in; `check_length` refuses to score it.
         """
-        graph = Graph(self.signals, self.regions, length)
+        graph = Lowering(self.signals, self.regions, length, self.scoring_rules)
         fitting = zip(self.formulas, self.samples_needed <= length, strict=True)
         return graph, [graph.add_formula(formula if fits else parse("false")) for formula, fits in fitting]
 

@@ -124,8 +124,9 @@ def scan_gradient(step: Any, values: Pointer, gradients: Pointer, lanes: int, be
             x, dx = at(values, (step.x + source) * lanes), at(gradients, (step.x + source) * lanes)
             carried = at(gradients, (step.out + earlier) * lanes)
             if math.isinf(beta):
-                for i in range(lanes):
-                    chosen = dx if x[i] == out[i] else carried
+                running = at(values, (step.out + earlier) * lanes)
+                for i in range(lanes):  # of equal steps, the earliest
+                    chosen = dx if (x[i] == out[i] if backwards else running[i] != out[i]) else carried
                     chosen[i] += given[i]
             else:
                 for i in range(lanes):

@@ -16,6 +16,7 @@ EXTREME = 13  # of the `y` operands listed from `x`; `a` is the sign, and `extra
 SUFFIX = 14  # the extreme of `x` from each step to the end of its block of `extra` steps
 PREFIX = 15  # the extreme of `x` from the start of its block to the step before
 UNTIL = 16  # `x Ux y` to the last row; exact robustness only
+TWO_LINES, PARABOLA = 17, 18  # `step_minima`, of the `y` operands listed from `x`
 
 INSTRUCTION = np.dtype(
     [(name, np.int64) for name in ("op", "out", "count", "x", "y", "extra")] + [("a", float), ("b", float)]

@@ -1,182 +1,60 @@
-"""The meaning of every operator, stated once, as a graph of a few primitives.
+"""The meaning of every operator, stated once, as a graph of primitives.
 
-A back end supplies only the primitives. Each stands for a signal: one number at each step.
-Negation is pushed down to the atoms, so every primitive above them is monotone in the margins.
+Negation is pushed down to the atoms, so each primitive is something that must be above 0.
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from enum import Enum, auto
 
-from stl_gym.errors import StlGymError, nearest_hint
 from stl_gym.logic import formula as f
-from stl_gym.logic.expression import Expression, Number, Operation, Signal
-
-MAX, MIN = 1, -1
-
-
-class Input(NamedTuple):
-    column: int
-    operands: tuple[()] = ()
+from stl_gym.logic.expression import Number
+from stl_gym.logic.paths import Paths
+from stl_gym.logic.primitives import MAX, MIN, Arithmetic, Constant, Extreme, Graph, Margin, Pad, Until, Window
+from stl_gym.logic.rules import Rules
 
 
-class Constant(NamedTuple):
-    value: float
-    operands: tuple[()] = ()
+class End(Enum):
+    """How the steps past the end of the trace count. The nearest operator with no interval, or a trigger, says."""
+
+    UNREACHED = auto()  # outside any such operator, the trace must be long enough
+    FORGIVEN = auto()  # inside a G, they never count against it
+    FAILED = auto()  # inside an F or an until's goal, they never count in favour
+    FAILED_UNLESS_TRIGGERED = auto()  # the same on an until's left side, where a trigger may come at any step
+    CUT = auto()  # under a trigger, each window stops at the end
 
 
-class Arithmetic(NamedTuple):
-    name: str  # a key of `OPERATORS` or `FUNCTIONS`
-    operands: tuple[int, ...]
+class Lowering(Graph):
+    """Formulas as primitives, under the given rules. ``regions`` gives each name the formula that says "inside"."""
 
-
-class Affine(NamedTuple):
-    scale: float
-    offset: float
-    operands: tuple[int]
-
-
-class Margin(NamedTuple):
-    """An atom's robustness, ``scale * operand + offset``. It must be finite."""
-
-    scale: float
-    offset: float
-    holds_at_zero: bool
-    operands: tuple[int]
-
-
-class Extreme(NamedTuple):
-    """The greatest (`MAX`) or least (`MIN`) operand."""
-
-    sign: int
-    operands: tuple[int, ...]
-
-
-class Window(NamedTuple):
-    """The extreme of the operand from ``first`` to ``last`` steps ahead; None is the end of the trace."""
-
-    sign: int
-    first: int
-    last: int | None
-    operands: tuple[int]
-
-
-class Until(NamedTuple):
-    """The best, over k from ``first`` to ``last``, of: the right operand at k, and the left one before k."""
-
-    first: int
-    last: int
-    operands: tuple[int, int]
-
-
-class Pad(NamedTuple):
-    """The operand, continued past the end of the trace by ``value``."""
-
-    value: float
-    operands: tuple[int]
-
-
-Primitive = Input | Constant | Arithmetic | Affine | Margin | Extreme | Window | Until | Pad
-Span = tuple[int, int]  # the first and the last step at which a primitive is read
-
-
-class Graph:
-    """Primitives for traces of one length, by number. Operands come first, and equal primitives are one."""
-
-    def __init__(self, signals: Sequence[str], regions: Mapping[str, f.Formula], length: int = 1) -> None:
-        self.length = length
-        self.primitives: list[Primitive] = []
-        self.atoms: dict[int, f.Formula] = {}  # what each margin stands for, for messages
-        self._columns = {name: column for column, name in enumerate(signals)}
-        self._regions = regions
-        self._numbers: dict[tuple[type, Primitive], int] = {}
-        self._lowered: dict[object, int] = {}
+    def __init__(self, signals: Sequence[str], regions: Mapping[str, f.Formula], length: int, rules: Rules) -> None:
+        super().__init__(signals, length)
+        self.rules, self._regions = rules, regions
+        self.literals: dict[int, tuple[f.Formula, int]] = {}  # the primitive of each atom, with the atom's sign
+        self.paths = Paths(self, self.literals, [name for name in "xy" if rules.whole_path and name in signals])
+        self._lowered: dict[tuple[f.Formula, int, End], int] = {}
 
     def add_formula(self, formula: f.Formula) -> int:
-        return self._lower(formula, 1, 0)
+        return self._lower(formula, 1, End.UNREACHED)
 
-    def add_expression(self, expression: Expression) -> int:
-        if expression not in self._lowered:
-            for link in expression.chain() if isinstance(expression, Operation) else [expression]:
-                self._lowered[link] = self.add(self._arithmetic(link))
-        return self._lowered[expression]
-
-    def spans(self, roots: Iterable[int]) -> dict[int, Span]:
-        """The primitives that the roots need, operands first. Roots are judged at step 0, unless mapped to a span."""
-        spans = dict(roots) if isinstance(roots, Mapping) else dict.fromkeys(roots, (0, 0))
-        needed, pending = set(spans), list(spans)
-        while pending:
-            fresh = set(self.primitives[pending.pop()].operands) - needed
-            needed |= fresh
-            pending += fresh
-        for number in sorted(needed, reverse=True):
-            if number in spans:
-                for operand, (start, stop) in self._reads(self.primitives[number], *spans[number]):
-                    if start <= stop:
-                        known_start, known_stop = spans.get(operand, (start, stop))
-                        spans[operand] = min(start, known_start), max(stop, known_stop)
-        return dict(sorted(spans.items()))
-
-    def _reads(self, primitive: Primitive, start: int, stop: int) -> list[tuple[int, Span]]:
-        end = self.length - 1
-        match primitive:
-            case Window(_, first, last, (operand,)):
-                return [(operand, (start + first, end if last is None else stop + last))]
-            case Until(first, last, (left, right)):
-                return [(left, (start, stop + last - 1)), (right, (start + first, stop + last))]
-            case Pad(_, (operand,)):
-                return [(operand, (start, min(stop, end)))]
-        return [(operand, (start, stop)) for operand in primitive.operands]
-
-    def add(self, primitive: Primitive) -> int:
-        number = self._numbers.setdefault((type(primitive), primitive), len(self.primitives))
-        if number == len(self.primitives):
-            self.primitives.append(primitive)
-        return number
-
-    def _arithmetic(self, expression: Expression) -> Primitive:
-        add = self.add_expression
-        match expression:
-            case Number(value):
-                return Constant(value)
-            case Signal(name) if name not in self._columns:  # a formula's own names are checked before
-                raise StlGymError(f"A region needs the signal {name!r}. {nearest_hint(name, self._columns)}")
-            case Signal(name):
-                return Input(self._columns[name])
-            case Operation("neg", (x,)):
-                return Affine(-1.0, 0.0, (add(x),))
-            case Operation("+", (x, Number(value)) | (Number(value), x)):
-                return Affine(1.0, value, (add(x),))
-            case Operation("-", (x, Number(value))):
-                return Affine(1.0, -value, (add(x),))
-            case Operation("*", (x, Number(value)) | (Number(value), x)):
-                return Affine(value, 0.0, (add(x),))
-            case Operation("tan", (x,)):
-                return Arithmetic("/", tuple(self.add(Arithmetic(name, (add(x),))) for name in ("sin", "cos")))
-            case Operation(name, operands):
-                return Arithmetic(name, tuple(map(add, operands)))
-        raise TypeError(f"Cannot lower a {type(expression).__name__}.")
-
-    def _lower(self, formula: f.Formula, sign: int, missing: float) -> int:
-        """The primitive for ``sign`` times the robustness.
-
-        ``missing`` is what that primitive counts for at steps past the end of the trace. The nearest
-        operator with no interval sets it; outside any it is 0, and no window passes the end.
-        """
-        key = formula, sign, missing
+    def _lower(self, formula: f.Formula, sign: int, end: End) -> int:
+        """The primitive for ``sign`` times the robustness."""
+        key = formula, sign, end
         if key not in self._lowered:
-            self._lowered[key] = self._meaning(formula, sign, missing)
+            may_be_triggered = self.rules.duties and end in (End.FORGIVEN, End.FAILED_UNLESS_TRIGGERED)
+            end = End.CUT if may_be_triggered and has_trigger(formula, sign) else end
+            self._lowered[key] = self._meaning(formula, sign, end)
         return self._lowered[key]
 
-    def _meaning(self, formula: f.Formula, sign: int, missing: float) -> int:
+    def _meaning(self, formula: f.Formula, sign: int, end: End) -> int:
         def lower(part: f.Formula, flip: int = 1) -> int:
-            return self._lower(part, sign * flip, missing)
+            return self._lower(part, sign * flip, end)
 
         def either(*operands: int) -> int:
-            return self.add(Extreme(MAX * sign, operands))
+            return self._junction(MAX * sign, operands)
 
         def both(*operands: int) -> int:
-            return self.add(Extreme(MIN * sign, operands))
+            return self._junction(MIN * sign, operands)
 
         match formula:
             case f.Truth(value):
@@ -185,6 +63,7 @@ class Graph:
                 known = len(self.primitives)
                 inside = lower(self._regions[name])
                 self.atoms.update(dict.fromkeys(range(known, len(self.primitives)), formula))
+                self.literals[inside] = formula, sign
                 return inside
             case f.Comparison():
                 return self._margin(formula, sign)
@@ -199,21 +78,21 @@ class Graph:
             case f.Iff(left, right):
                 return both(either(lower(left, -1), lower(right)), either(lower(right, -1), lower(left)))
             case f.Next(operand):
-                return self._window(MAX, operand, (1, 1), sign, missing)
+                return self._window(MAX, operand, (1, 1), sign, end)
             case f.Eventually(operand, interval):
-                return self._window(MAX, operand, interval, sign, missing)
+                return self._window(MAX, operand, interval, sign, end)
             case f.Always(operand, interval):
-                return self._window(MIN, operand, interval, sign, missing)
+                return self._window(MIN, operand, interval, sign, end)
             case f.ExclusiveUntil(left, right, interval):
-                return self._until(left, [right], interval, sign, missing)
+                return self._until(left, [right], interval, sign, end)
             case f.Until(left, right, interval):
-                return self._until(left, [left, right], interval, sign, missing)
+                return self._until(left, [left, right], interval, sign, end)
             case f.WeakUntil(left, right):
-                return either(self._until(left, [right], None, sign, 0), self._window(MIN, left, None, sign, 0))
+                return either(self._until(left, [right], None, sign, end), self._window(MIN, left, None, sign, end))
             case f.Release(left, right):
-                return self._until(left, [right], None, -sign, 0, flip=-1)
+                return self._until(left, [right], None, -sign, end, flip=-1)
             case f.StrongRelease(left, right):
-                return self._until(right, [left, right], None, sign, 0)
+                return self._until(right, [left, right], None, sign, end)
         raise TypeError(f"Cannot lower a {type(formula).__name__}.")
 
     def _margin(self, comparison: f.Comparison, sign: int) -> int:
@@ -226,32 +105,74 @@ class Graph:
                 operand, offset = self.add(Arithmetic("-", sides)), 0.0
         number = self.add(Margin(scale, offset, ("=" in comparison.relation) == (sign > 0), (operand,)))
         self.atoms.setdefault(number, comparison)
+        self.literals.setdefault(number, (comparison, sign))
         return number
+
+    def _junction(self, kind: int, operands: tuple[int, ...]) -> int:
+        return self.add(Extreme(kind, (*operands, *(self.paths.bridges(operands) if kind == MIN else ()))))
 
     def _padded(self, operand: int, missing: float) -> int:
         return self.add(Pad(missing, (operand,))) if missing else operand
 
-    def _window(self, kind: int, body: f.Formula, interval: f.Interval | None, sign: int, missing: float) -> int:
-        kind *= sign
-        if interval is None:  # missing steps never count against a G, nor in favour of an F
-            return self.add(Window(kind, 0, None, (self._lower(body, sign, -kind * math.inf),)))
-        return self.add(Window(kind, *interval, (self._padded(self._lower(body, sign, missing), missing),)))
+    def _window(self, kind: int, body: f.Formula, interval: f.Interval | None, sign: int, end: End) -> int:
+        kind, (first, last) = kind * sign, interval or (0, None)
+        if last is None and end is not End.CUT:
+            end = End.FORGIVEN if kind == MIN else End.FAILED
+        operand = self._lower(body, sign, end)
+        samples = self.add(Window(kind, first, last, (self._padded(operand, _missing(end, kind) if interval else 0),)))
+        if kind == MAX or first == last or (step := self.paths.along(operand)) is None:
+            return samples
+        return self.add(Extreme(MIN, (samples, self.paths.during(step, first, last))))
 
     def _until(
-        self,
-        kept: f.Formula,
-        taken: list[f.Formula],
-        interval: f.Interval | None,
-        sign: int,
-        missing: float,
-        flip: int = 1,
+        self, kept: f.Formula, taken: list[f.Formula], interval: f.Interval | None, sign: int, end: End, flip: int = 1
     ) -> int:
-        """``kept Ux (all of taken)``, with every operand negated if ``flip`` is -1."""
-        missing = sign * missing if interval else -math.inf
+        """``sign`` times ``kept Ux (all of taken)``, with every operand negated if ``flip`` is -1."""
         first, last = interval or (0, self.length - 1)
-        goals = tuple(self._lower(part, flip, missing) for part in taken)
-        result = self._padded(goals[0] if len(goals) == 1 else self.add(Extreme(MIN, goals)), missing)
-        if last > 0:
-            result = self.add(Until(first, last, (self._padded(self._lower(kept, flip, missing), missing), result)))
-        # Above an until's own operands, a negation has nowhere to go, so it stays as arithmetic.
-        return result if sign > 0 else self.add(Affine(-1.0, 0.0, (result,)))
+        kept_end = end
+        if interval is None and end is not End.CUT:
+            kept_end, end = (End.FAILED_UNLESS_TRIGGERED, End.FAILED) if sign > 0 else (End.FORGIVEN, End.FORGIVEN)
+        elif end is End.UNREACHED and self.rules.whole_path:  # the last step's path looks at the kept side's next step
+            kept_end = End.FAILED_UNLESS_TRIGGERED
+
+        def own(number: int) -> int:
+            """A negation cannot pass through an until, so it stays as arithmetic on both sides of it."""
+            return number if sign > 0 else self.negated(number)
+
+        def until(left: int, right: int, last: int, missing: float) -> int:
+            return own(self.add(Until(first, last, (self._padded(left, missing), self._padded(right, missing)))))
+
+        missing = sign * _missing(end, sign)
+        goal = self.extreme(MIN * sign, [self._lower(x, sign * flip, kept_end if x is kept else end) for x in taken])
+        if last == 0:
+            return own(self._padded(own(goal), missing))
+        left = self._lower(kept, sign * flip, kept_end)
+        if sign > 0:
+            way = self.paths.along(left) if kept in taken else self.paths.towards(left, goal)
+            return until(self.extreme(MIN, [left, way]), goal, last, missing)
+        # Negated, it is a release: the goal's negation is kept, up to and including a step where the left side fails.
+        samples = until(own(left), own(goal), last, missing)
+        if first == last or (step := self.paths.along(goal)) is None:
+            return samples
+        broken = self.add(Extreme(MIN, (own(left), own(step))))
+        return self.add(Extreme(MIN, (samples, until(own(left), broken, last - bool(interval), -math.inf))))
+
+
+def _missing(end: End, kind: int) -> float:
+    """What a step past the end counts for in a window of this kind, or 0 if there is no such step."""
+    if end is End.CUT:
+        return -kind * math.inf
+    return {End.UNREACHED: 0, End.FORGIVEN: math.inf}.get(end, -math.inf)
+
+
+def has_trigger(formula: f.Formula, sign: int) -> bool:
+    """Whether ``sign`` times the formula says "if this, then that". A mere choice between duties does not."""
+    if isinstance(formula, f.Or):
+        return sign > 0 and not _is_duty(formula)
+    return isinstance(formula, f.Iff | (f.Implies if sign > 0 else f.And))
+
+
+def _is_duty(formula: f.Formula) -> bool:
+    if isinstance(formula, f.Junction):
+        return all(map(_is_duty, formula.operands))
+    return isinstance(formula, f.Eventually | f.Next | f.Until | f.ExclusiveUntil | f.StrongRelease)

@@ -20,6 +20,7 @@ from stl_gym.logic.formula import Formula
 from stl_gym.logic.outline import Outline
 from stl_gym.logic.parser import parse
 from stl_gym.logic.residuals import Progression, TooIntricateError
+from stl_gym.logic.rules import Rules
 from stl_gym.logic.states import StateReader
 from stl_gym.logic.summary import Summary
 from stl_gym.logic.timelines import Timelines, plain
@@ -35,12 +36,20 @@ class Status(NamedTuple):
     upper: float
     verdict: Literal["satisfied", "violated", "undecided"]
 
+    def __bool__(self) -> bool:
+        if self.verdict == "undecided":
+            raise StlGymError("The verdict is undecided, so it is neither true nor false. Compare .verdict instead.")
+        return self.verdict == "satisfied"
+
 
 class Part(NamedTuple):
     subformula: Formula
     depth: int  # in the formula's tree
     step: int  # at which it is judged: the latest inside a temporal operator, and otherwise 0
     status: Status
+
+    def __bool__(self) -> bool:
+        return bool(self.status)
 
 
 def _status(lower: float, upper: float) -> Status:
@@ -56,18 +65,20 @@ class SignalMonitor:
         signals: Sequence[str] | None = None,
         regions: Mapping[str, Formula] | None = None,
         horizon: int | None = None,
+        rules: str = Rules.SAMPLED,
     ) -> None:
         self.formula, self.horizon = parse(formula), horizon
         signals = [signals] if isinstance(signals, str) else signals
         read = signals_read(self.formula, regions or {})
-        self._engine = engine = Engine([self.formula], read if signals is None else signals, regions)
+        self._engine = engine = Engine([self.formula], read if signals is None else signals, regions, rules)
+        self.rules = engine.scoring_rules
         self._row = StateReader(engine.signals, read, ordered=signals is not None)
         self._needed = int(engine.samples_needed[0])
         require_whole("The samples that the formula needs", self._needed, most=ENDLESS // 4)
         if horizon is not None:
             require_whole("The horizon", horizon, least=0, most=ENDLESS // 4)
             engine.check_length(horizon + 1)
-        self._outline = outline = Outline(self.formula, engine.signals, engine.regions, ENDLESS)
+        self._outline = outline = Outline(self.formula, engine.signals, engine.regions, ENDLESS, self.rules)
         self._clocked = clocked = Clocked(outline, outline.root.primitive)
         self._entries = outline.entries()
         inner = [clocked.inner[entry.use.primitive] for entry in self._entries if entry.inner]
@@ -78,8 +89,10 @@ class SignalMonitor:
                 f"Windows inside other temporal operators look {reach:,} steps ahead; a monitor's limit is "
                 f"{_FURTHEST_REACH:,}. Leave such a window open, or judge the whole trace with check."
             )
-        self._margins = Timelines(outline, dict.fromkeys(clocked.margins, (0, 0)))
-        self._margin_rows = np.repeat(np.array([self._margins.origins[each] for each in clocked.margins], int), 2)
+        self._now = now = int(self.rules.whole_path)  # a path's margins also read the state before
+        self._margins = Timelines(outline, dict.fromkeys(clocked.margins, (now, now)))
+        self._margin_rows = np.repeat(np.array([self._margins.origins[x] + now for x in clocked.margins], int), 2)
+        self._latest = np.empty(0)
         self._lone_margins: dict[int, Timelines] = {}
         self._summary = Summary(outline, clocked)
         self._buffer = np.empty((1, 0, 0))
@@ -101,13 +114,15 @@ class SignalMonitor:
         if self.samples >= self._most:
             raise StlGymError(f"The trace has ended at step {self._most - 1}. Call reset() to begin another.")
         row = self._row(state)
+        if self._now:
+            row = np.concatenate([self._latest[:, -1:] if self.samples else row, row], axis=1)
         margins = self._margins_alone(row) if self._margins.run(row) else self._margins.values[self._margin_rows]
         held, length = self.samples - self._base, self._buffer.shape[1]
         if held + self._progression.reach + 2 >= length:
             self._make_room(held, length)
         newest = self._buffer[0, self.samples - self._base]
         newest[: len(margins)], newest[len(margins)] = margins, math.inf  # the first clock: this step exists
-        self.samples += 1
+        self.samples, self._latest = self.samples + 1, row
         return self._evaluate()
 
     def finish(self) -> Status:
@@ -145,12 +160,12 @@ class SignalMonitor:
         bounds = []
         for number in self._clocked.margins:
             if number not in self._lone_margins:
-                self._lone_margins[number] = Timelines(self._outline, {number: (0, 0)})
+                self._lone_margins[number] = Timelines(self._outline, {number: (self._now, self._now)})
             margin, (first, last) = self._lone_margins[number], self._clocked.spans_read[number]
             fault = margin.run(row)
             if fault and first <= self.samples <= last:
-                raise not_finite(fault[0], f"step {self.samples}", self._row.signals, row[0, 0])
-            bounds.append(UNKNOWN if fault else (margin.at(number, 0),) * 2)
+                raise not_finite(fault[0], f"step {self.samples}", self._row.signals, row[0, -1])
+            bounds.append(UNKNOWN if fault else (margin.at(number, self._now),) * 2)
         return np.ravel(bounds)
 
     def _make_room(self, held: int, length: int) -> None:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from stl_gym.logic import formula as f
-from stl_gym.logic.lowering import Graph
+from stl_gym.logic.lowering import End, Lowering
+from stl_gym.logic.rules import Rules
 
 _CONNECTIVES = f.Not | f.Junction | f.Implies | f.Iff
 
@@ -27,27 +28,27 @@ class Entry(NamedTuple):
     inner: bool  # it lies inside a temporal operator
 
 
-class Outline(Graph):
+class Outline(Lowering):
     """The primitives of one formula, with its tree of uses under ``root``."""
 
     def __init__(
-        self, formula: f.Formula, signals: Sequence[str], regions: Mapping[str, f.Formula], length: int
+        self, formula: f.Formula, signals: Sequence[str], regions: Mapping[str, f.Formula], length: int, rules: Rules
     ) -> None:
-        super().__init__(signals, regions, length)
-        self._uses: dict[tuple[f.Formula, int, float], Use] = {}
+        super().__init__(signals, regions, length, rules)
+        self._uses: dict[tuple[f.Formula, int, End], Use] = {}
         self._asked: list[list[Use]] = [[]]  # what each lowering in progress has asked for
         self.add_formula(formula)
         self.root = self._asked[0][0]
 
-    def _lower(self, formula: f.Formula, sign: int, missing: float) -> int:
-        key = formula, sign, missing
+    def _lower(self, formula: f.Formula, sign: int, end: End) -> int:
+        key = formula, sign, end
         if key not in self._uses:
             self._asked.append([])
-            primitive = super()._lower(formula, sign, missing)
+            primitive = super()._lower(formula, sign, end)
             places = {child: place for place, child in enumerate(formula.children)}
             operands = [use for use in self._asked.pop() if use.formula in places]
             operands.sort(key=lambda use: places[use.formula])
-            self._uses[key] = Use(formula, sign, primitive, bool(missing), tuple(operands))
+            self._uses[key] = Use(formula, sign, primitive, end is not End.UNREACHED, tuple(operands))
         self._asked[-1].append(self._uses[key])
         return self._uses[key].primitive
 

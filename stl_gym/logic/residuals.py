@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from stl_gym.logic.bounds import LOWER, Bounds
 from stl_gym.logic.clocking import is_endless
-from stl_gym.logic.lowering import MAX, MIN, Affine, Extreme, Graph, Until, Window
+from stl_gym.logic.primitives import MAX, MIN, Affine, Extreme, Graph, Until, Window
 
 _MOST_TERMS = 256
 _WIDEST_WINDOW = 64

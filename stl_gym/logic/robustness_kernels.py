@@ -10,6 +10,7 @@ from stl_gym.compiled.jit import Pointer, at, inline, kernel, routine
 from stl_gym.logic import instructions as op
 from stl_gym.logic.arithmetic_kernels import compute, differentiate, fill
 from stl_gym.logic.extreme_kernels import extreme, extreme_gradient, scan, scan_gradient, until, until_gradient
+from stl_gym.logic.step_kernels import step_minimum, step_minimum_gradient
 
 MOST_LANES = 64
 NO_TRACES, NO_SINGLES = np.empty((0, 0, 0)), np.empty((0, 0, 0), np.float32)
@@ -63,6 +64,8 @@ def _backward(
             scan_gradient(step, values, gradients, lanes, beta)
         elif step.op == op.UNTIL:
             until_gradient(step, values, gradients, lanes)
+        elif step.op == op.TWO_LINES or step.op == op.PARABOLA:
+            step_minimum_gradient(step, listed, values, gradients, lanes)
         else:
             differentiate(step, values, gradients, lanes)
 
@@ -105,6 +108,8 @@ def _forward(
             scan(step, values, lanes, beta)
         elif step.op == op.UNTIL:
             until(step, values, lanes)
+        elif step.op == op.TWO_LINES or step.op == op.PARABOLA:
+            step_minimum(step, listed, values, lanes)
         else:
             compute(step, values, lanes)
     return -1, 0

@@ -7,7 +7,7 @@ import numpy as np
 
 from stl_gym.logic.bounds import Bounds
 from stl_gym.logic.clocking import Clocked
-from stl_gym.logic.lowering import MAX, MIN, Affine, Constant, Extreme, Graph, Input, Window
+from stl_gym.logic.primitives import MAX, MIN, Affine, Constant, Extreme, Graph, Input, Window
 from stl_gym.logic.residuals import Later, Residual, pending
 
 Terms = Mapping[int, Sequence[frozenset[Later]]]
@@ -42,7 +42,7 @@ class Summary:
         return self._bounds.of(self._numbers[primitive], 0)
 
     def _compile(self, terms: Terms, laters: Sequence[Later]) -> None:
-        graph, numbers = Graph((), {}), {}
+        graph, numbers = Graph(), {}
 
         def signed(sign: int, primitive: int) -> int:
             return primitive if sign > 0 else graph.add(Affine(-1.0, 0.0, (primitive,)))

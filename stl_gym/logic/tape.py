@@ -7,10 +7,10 @@ import numpy as np
 
 from stl_gym.limits import require_memory
 from stl_gym.logic import instructions as op
-from stl_gym.logic import lowering
+from stl_gym.logic import primitives
 from stl_gym.logic.expression import Expression
 from stl_gym.logic.formula import Formula
-from stl_gym.logic.lowering import MAX, MIN, Graph
+from stl_gym.logic.primitives import MAX, MIN, Graph
 
 _ARITHMETIC = {
     "+": op.ADD,
@@ -22,13 +22,14 @@ _ARITHMETIC = {
     "min": op.LESSER,
     "max": op.GREATER,
 }
+_STEP_MINIMA = {"two_lines": op.TWO_LINES, "parabola": op.PARABOLA}
 
 
 class Tape(NamedTuple):
     """One or more programs, each of which scores some formulas."""
 
     code: np.ndarray  # (instructions,) of INSTRUCTION
-    operands: np.ndarray  # the rows that EXTREME instructions list
+    operands: np.ndarray  # the rows that instructions with many operands list
     programs: np.ndarray  # (programs, 4): first instruction, the one past the last, value rows, all rows
     roots: np.ndarray  # (programs, formulas a program): the row of each result
     atoms: dict[int, tuple[Formula, int]]  # for each MARGIN instruction, its atom and its first step
@@ -66,7 +67,7 @@ def compile_formulas(graph: Graph, programs: Sequence[Collection[int]], smooth: 
 
 
 def compile_expressions(expressions: Sequence[Expression], signals: Sequence[str]) -> ArithmeticTape:
-    graph = Graph(signals, {})
+    graph = Graph(signals)
     writer = _Writer(graph, smooth=False)
     outputs = writer.write([graph.add_expression(expression) for expression in expressions], len(signals))
     return ArithmeticTape(np.array(writer.code, op.INSTRUCTION), np.array(outputs, np.int64), writer.rows)
@@ -87,49 +88,62 @@ class _Writer:
         origins: dict[int, int] = {}  # where step 0 of each primitive would lie
         for number, (start, stop) in self.graph.spans(roots).items():
             primitive = self.graph.primitives[number]
-            if given_inputs and isinstance(primitive, lowering.Input):
+            if given_inputs and isinstance(primitive, primitives.Input):
                 origins[number] = primitive.column
                 continue
-            if isinstance(primitive, lowering.Margin):
+            if isinstance(primitive, primitives.Margin):
                 self.atoms[len(self.code)] = self.graph.atoms[number], start
             inputs = [origins.get(operand, 0) + start for operand in primitive.operands]
             origins[number] = self._primitive(primitive, inputs, start, stop - start + 1) - start
         return [origins[root] for root in roots]
 
-    def _primitive(self, primitive: lowering.Primitive, inputs: list[int], start: int, count: int) -> int:
+    def _primitive(self, primitive: primitives.Primitive, inputs: list[int], start: int, count: int) -> int:
         remaining = self.graph.length - start
         match primitive:
-            case lowering.Input(column):
+            case primitives.Input(column):
                 return self._emit(op.INPUT, count, start, column)
-            case lowering.Constant(value):
+            case primitives.Constant(value):
                 return self._emit(op.CONSTANT, count, a=value)
-            case lowering.Arithmetic("sin" | "cos" as name):
+            case primitives.Arithmetic("sin" | "cos" as name):
                 if (inputs[0], count) not in self.sines:
                     self.sines[inputs[0], count] = self._emit(op.SINE, count, inputs[0])
                     self.rows += count
                 return self.sines[inputs[0], count] + count * (name == "cos")
-            case lowering.Arithmetic(name):
+            case primitives.Arithmetic(name) if name in _STEP_MINIMA:
+                self.operands += inputs
+                return self._emit(_STEP_MINIMA[name], count, len(self.operands) - len(inputs), len(inputs))
+            case primitives.Arithmetic(name):
                 return self._emit(_ARITHMETIC[name], count, inputs[0], inputs[-1])
-            case lowering.Affine(scale, offset):
+            case primitives.Affine(scale, offset):
                 return self._emit(op.AFFINE, count, inputs[0], a=scale, b=offset)
-            case lowering.Margin(scale, offset, holds_at_zero):
+            case primitives.Margin(scale, offset, holds_at_zero):
                 return self._emit(op.MARGIN, count, inputs[0], extra=holds_at_zero, a=scale, b=offset)
-            case lowering.Extreme(sign):
+            case primitives.Extreme(sign):
                 return self._extreme(sign, inputs, count)
-            case lowering.Window(sign, first, last):
+            case primitives.Window(sign, first, last):
                 if last is not None:
                     return self._window(sign, inputs[0] + first, last - first + 1, count)
                 if count == 1:
                     return self._window(sign, inputs[0], remaining, count)
                 return self._emit(op.SUFFIX, remaining, inputs[0], extra=remaining, a=sign)
-            case lowering.Until(first, last):
+            case primitives.Until(first, last):
                 return self._until(inputs[0], inputs[1], first, last, count)
-            case lowering.Pad(value):
+            case primitives.Pad(value):
                 if count <= remaining:
                     return inputs[0]
                 copy = self._emit(op.AFFINE, max(remaining, 0), inputs[0], a=1.0)
                 self._emit(op.CONSTANT, count - max(remaining, 0), a=value)
                 return copy
+            case primitives.Previous(initial):
+                if start:
+                    return inputs[0] - 1
+                out = (
+                    self._emit(op.AFFINE, 1, inputs[0], a=1.0)
+                    if initial is None
+                    else self._emit(op.CONSTANT, 1, a=initial)
+                )
+                self._emit(op.AFFINE, count - 1, inputs[0], a=1.0)
+                return out
 
     def _emit(
         self, code: int, count: int, x: int = 0, y: int = 0, extra: int = 0, a: float = 0.0, b: float = 0.0
@@ -168,7 +182,7 @@ class _Writer:
             # Linear time, but it relies on min distributing over max, which the smooth ones do not.
             unbounded = self._emit(op.UNTIL, count + width - 1, left + first, right + first)
             before = [self._window(MIN, left, first, count)] if first else []
-            return self._extreme(MIN, [*before, self._window(MAX, right + first, width, count), unbounded], count)
+            return self._extreme(MIN, [*before, unbounded, self._window(MAX, right + first, width, count)], count)
         options, held = [], list[int]()
         for ahead in range(last + 1):
             if ahead:

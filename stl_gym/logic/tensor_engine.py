@@ -14,7 +14,7 @@ from torch.autograd.function import once_differentiable
 
 from stl_gym.logic.engine import Engine
 from stl_gym.logic.expression import OPERATORS
-from stl_gym.logic.lowering import Affine, Arithmetic, Constant, Extreme, Input, Margin
+from stl_gym.logic.primitives import Affine, Arithmetic, Constant, Extreme, Input, Margin
 from stl_gym.logic.seating import seat_by_owner
 from stl_gym.logic.unrolling import Unrolled
 

@@ -9,7 +9,7 @@ import numpy as np
 from stl_gym.limits import require_memory
 from stl_gym.logic import robustness_kernels
 from stl_gym.logic.formula import Formula
-from stl_gym.logic.lowering import Graph, Span
+from stl_gym.logic.primitives import Graph, Span
 from stl_gym.logic.tape import compile_formulas
 
 

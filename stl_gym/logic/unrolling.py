@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from stl_gym.logic import lowering
-from stl_gym.logic.lowering import MAX, MIN, Affine, Arithmetic, Constant, Extreme, Graph, Input, Margin
+from stl_gym.logic import primitives
+from stl_gym.logic.primitives import MAX, MIN, Affine, Arithmetic, Constant, Extreme, Graph, Input, Margin
 
 Scalar = Input | Constant | Arithmetic | Affine | Margin | Extreme
 
@@ -40,7 +40,7 @@ class Unrolled:
             return (decisive or finite or operands)[0]
         return self._add(Extreme(sign, tuple(finite)))
 
-    def _step(self, primitive: lowering.Primitive, t: int) -> int:
+    def _step(self, primitive: primitives.Primitive, t: int) -> int:
         at = self._at
         match primitive:
             case Input(column):
@@ -49,15 +49,17 @@ class Unrolled:
                 return self._add(Constant(scale * self._infinity(at[operand, t])))
             case Extreme(sign, operands):
                 return self._extreme(sign, [at[operand, t] for operand in operands])
-            case lowering.Window(sign, first, last, (operand,)):
+            case primitives.Window(sign, first, last, (operand,)):
                 steps = range(t + first, self._length if last is None else t + last + 1)
                 return self._extreme(sign, [at[operand, step] for step in steps])
-            case lowering.Until(first, last, (left, right)):
+            case primitives.Until(first, last, (left, right)):
                 options, held = [], list[int]()
                 for step in range(t, t + last + 1):
                     held = [self._extreme(MIN, [*held, at[left, step - 1]])] if step > t else held
                     options += [self._extreme(MIN, [*held, at[right, step]])] if step >= t + first else []
                 return self._extreme(MAX, options)
-            case lowering.Pad(value, (operand,)):
+            case primitives.Pad(value, (operand,)):
                 return at[operand, t] if t < self._length else self._add(Constant(value))
+            case primitives.Previous(initial, (operand,)):
+                return at[operand, max(t - 1, 0)] if t or initial is None else self._add(Constant(initial))
         return self._add(primitive._replace(operands=tuple(at[operand, t] for operand in primitive.operands)))  # type: ignore[arg-type]

@@ -55,7 +55,7 @@ def _kicked(tries: Problems, actions: np.ndarray, generator: np.random.Generator
     """Actions whose path is moved aside around a step that holds its robustness down. Half are shaken too."""
     world, count = tries.suite.world, len(actions)
     states = world.simulate(tries.starts, actions)
-    blame = abs(tries.suite.gradient(states, tries.index, _BETAS[1] / world.region_width)[1]).sum(axis=2)
+    blame = abs(tries.suite.scorer.gradient(states, tries.index, _BETAS[1] / world.region_width)[1]).sum(axis=2)
     steps = (blame / generator.exponential(size=blame.shape)).argmax(axis=1)  # drawn in proportion to the blame
     near = np.exp(-(((np.arange(world.horizon + 1) - steps[:, None]) / generator.uniform(1, 4, (count, 1))) ** 2))
     kicks = 2 * world.region_width * generator.standard_normal((count, 1, 2))

@@ -2,16 +2,17 @@
 
 import math
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from stl_gym.errors import import_extra
-from stl_gym.logic import lowering
+from stl_gym.logic import primitives
 from stl_gym.logic.engine import NotFiniteError
 from stl_gym.logic.expression import OPERATORS, evaluate
-from stl_gym.logic.lowering import Graph
+from stl_gym.logic.primitives import Graph
+from stl_gym.logic.step_minima import STEP_MINIMA
 from stl_gym.logic.unrolling import Unrolled
 from stl_gym.planning.problems import Problems, Solution
 from stl_gym.progress import Progress
@@ -32,7 +33,7 @@ class IpoptSolver(Settings):
 
     def solve(self, problems: Problems, generator: np.random.Generator, progress: Progress) -> Solution:
         world = problems.suite.world
-        graph, roots = problems.suite.lower(world.horizon + 1)
+        graph, roots = problems.suite.scorer.lower(world.horizon + 1)
         actions, statuses = problems.guesses(generator), [""] * len(problems)
         for row, index in enumerate(problems.index):
             if row == 0 or index != problems.index[row - 1]:
@@ -87,12 +88,13 @@ def _casadi() -> Any:
 @cache
 def _functions() -> dict[str, Any]:
     casadi = _casadi()
-    return {
+    functions = {
         **OPERATORS,
         **{name: getattr(casadi, name) for name in ("sin", "cos", "tan")},
         **{name: getattr(casadi, "f" + name) for name in ("abs", "min", "max")},
         "sqrt": lambda x: casadi.sqrt(x + 1e-12),  # finite derivatives at a disc's centre
     }
+    return functions | {name: partial(minimum, functions) for name, minimum in STEP_MINIMA.items()}
 
 
 def smooth_robustness(graph: Graph, root: int, states: list[list[Any]], beta: Any) -> Any:
@@ -102,14 +104,14 @@ def smooth_robustness(graph: Graph, root: int, states: list[list[Any]], beta: An
     for scalar in unrolled.scalars:
         operands = [values[operand] for operand in scalar.operands]
         match scalar:
-            case lowering.Input(position):
+            case primitives.Input(position):
                 values.append(trace[position])
-            case lowering.Constant(value):
+            case primitives.Constant(value):
                 values.append(casadi.SX(value))
-            case lowering.Arithmetic(name):
+            case primitives.Arithmetic(name):
                 values.append(_functions()[name](*operands))
-            case lowering.Affine(scale, offset) | lowering.Margin(scale, offset):
+            case primitives.Affine(scale, offset) | primitives.Margin(scale, offset):
                 values.append(scale * operands[0] + offset)
-            case lowering.Extreme(sign):
+            case primitives.Extreme(sign):
                 values.append(sign * casadi.logsumexp(sign * beta * casadi.vertcat(*operands)) / beta)
     return values[unrolled.results[0]]

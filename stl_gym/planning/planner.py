@@ -13,6 +13,7 @@ from stl_gym.errors import StlGymError, require_known
 from stl_gym.files import exists
 from stl_gym.logic.engine import own_traces
 from stl_gym.logic.formula import Formula
+from stl_gym.logic.rules import Rules
 from stl_gym.planning.gradient import GradientSolver
 from stl_gym.planning.ipopt import IpoptSolver
 from stl_gym.planning.problems import Problems
@@ -31,14 +32,20 @@ class Plans(Trajectories):
     seconds: float
 
     @property
+    def crossing(self) -> np.ndarray:
+        """Which plans are satisfied only because their rules ignore the path between the samples."""
+        suite = Suite.load(self.suite, rules=Rules.STRICT if self.rules.duties else Rules.FORGIVING)
+        return self.satisfied & ~Trajectories.score(suite, self.states, self.actions).satisfied
+
+    @property
     def status_counts(self) -> dict[str, int]:
         return Counter(self.statuses.ravel().tolist())
 
 
-def plan(task: Formula | SuiteLike, world: WorldLike | None = None, **options: Any) -> Any:
+def plan(task: Formula | SuiteLike, world: WorldLike | None = None, *, rules: str | None = None, **options: Any) -> Any:
     """Optimise a trajectory for one formula (giving a `Trajectory`) or for a whole suite (giving `Plans`).
 
-    The options are those of `plan_suite`.
+    ``rules`` are as for `Suite.load`, and the other options are those of `plan_suite`.
     """
     names_a_suite = isinstance(task, str) and (
         task in SUITE_NAMES or exists(task) or re.fullmatch(r"\S+\.[a-z]+", task)
@@ -46,8 +53,8 @@ def plan(task: Formula | SuiteLike, world: WorldLike | None = None, **options: A
     if isinstance(task, Formula | str) and not names_a_suite:
         if options.get("starts", 1) != 1:
             raise StlGymError("For several starts, give the formula in a list.")
-        return plan_suite(Suite.load([task], world), **options).of(0)[0]
-    return plan_suite(Suite.load(task, world), **options)  # type: ignore[arg-type]
+        return plan_suite(Suite.load([task], world, rules), **options).of(0)[0]
+    return plan_suite(Suite.load(task, world, rules), **options)  # type: ignore[arg-type]
 
 
 @own_traces("the planner's")

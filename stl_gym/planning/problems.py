@@ -24,12 +24,12 @@ class Problems:
 
     def robustness(self, actions: np.ndarray) -> np.ndarray:
         """Exact, for actions of shape ``(problems, horizon, controls)``."""
-        return self.suite.robustness(self.suite.world.simulate(self.starts, actions), self.index)
+        return self.suite.scorer.robustness(self.suite.world.simulate(self.starts, actions), self.index)
 
     def smooth(self, actions: np.ndarray, beta: float) -> tuple[np.ndarray, np.ndarray]:
         """The smooth robustness, and its gradient by the actions."""
         states = self.suite.world.simulate(self.starts, actions)
-        scores, by_states = self.suite.gradient(states, self.index, beta)
+        scores, by_states = self.suite.scorer.gradient(states, self.index, beta)
         return scores, self.suite.world.pull_back(states, actions, by_states)
 
     def closeness(self, actions: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

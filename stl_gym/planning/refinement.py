@@ -27,7 +27,7 @@ def refine(
     steering = 0.6 * thrift * world.region_width * (abs(world.rest_action) < 1)
     for iteration, beta in enumerate((np.geomspace(*betas, iterations) / world.region_width).tolist()):
         states = world.simulate(problems.starts, actions)
-        by_states = suite.gradient(states, problems.index, beta)[1]
+        by_states = suite.scorer.gradient(states, problems.index, beta)[1]
         if thrift:
             moves = np.diff(states[..., world.position], axis=1)
             lengths = np.sqrt(moves[..., :1] ** 2 + moves[..., 1:] ** 2 + (0.02 * world.region_width) ** 2)
@@ -43,7 +43,7 @@ def replan(suite: Suite, index: np.ndarray, past: np.ndarray, actions: np.ndarra
 
     def smooth(remaining: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         ahead = world.simulate(past[:, now], remaining)
-        scores, by_states = suite.gradient(np.concatenate([past[:, :now], ahead], axis=1), index, beta)
+        scores, by_states = suite.scorer.gradient(np.concatenate([past[:, :now], ahead], axis=1), index, beta)
         return scores, world.pull_back(ahead, remaining, by_states[:, now:])
 
     return climb(smooth, actions, iterations=25)

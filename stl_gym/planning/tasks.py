@@ -10,6 +10,7 @@ import numpy as np
 from stl_gym.errors import JobError, require_known, require_whole
 from stl_gym.limits import MAX_SUITE_SIZE
 from stl_gym.logic.formula import Formula
+from stl_gym.logic.rules import Rules
 from stl_gym.planning.planner import plan_suite
 from stl_gym.planning.shapes import DEEPER, GOALS, RULES, Shapes
 from stl_gym.progress import Progress, silent
@@ -26,7 +27,13 @@ _MOST_BARREN_ROUNDS = 4  # in a row, each twice as large, before the kinds that 
 
 
 def generate_tasks(
-    count: int = 1000, world: WorldLike = "paper", *, split: str = "train", seed: int = 0, progress: Progress = silent
+    count: int = 1000,
+    world: WorldLike = "paper",
+    *,
+    split: str = "train",
+    seed: int = 0,
+    rules: str = Rules.STRICT,
+    progress: Progress = silent,
 ) -> Suite:
     """Feasible formulas, the same number of each kind if the world allows.
 
@@ -51,7 +58,7 @@ def generate_tasks(
             quotas = {kind: len(found[kind]) + more.get(kind, 0) for kind in kinds}
         tries = (1 if split == "train" else _ONE_UNSEEN_IN) * 2**barren
         wanted = [kind for kind in kinds for _ in range(tries * _with_spares(quotas[kind] - len(found[kind])))]
-        drawn = Suite([shapes.task(kind) for kind in wanted], world, wanted)
+        drawn = Suite([shapes.task(kind) for kind in wanted], world, wanted, rules=rules)
         marks, fresh = signatures(drawn), []
         is_eligible = (is_training(marks) == (split == "train")) & needs_motion(drawn, starts[0])
         for index in np.flatnonzero(is_eligible).tolist():
@@ -63,12 +70,13 @@ def generate_tasks(
         barren = barren + 1 if sum(map(len, found.values())) == done else 0
     progress("Generating tasks", count, count)
     families = [kind for kind in kinds for _ in found[kind]]
-    return Suite([formula for kind in kinds for formula in found[kind]], world, families, f"tasks-{split}")
+    return Suite([formula for kind in kinds for formula in found[kind]], world, families, f"tasks-{split}", rules)
 
 
 def signatures(suite: Suite) -> np.ndarray:
     """A number for each formula, which is the same for all that score alike on every probe trajectory."""
     probes, marks = _probes(suite.world), []
+    suite = Suite.load(suite, rules=Rules.CLASSIC)  # so that a formula is on one side of the split under all rules
     for index in range(len(suite)):
         scores = suite.robustness(probes, index) / suite.world.region_width
         marks.append(zlib.crc32((scores.round(3) + 0.0).astype("<f4").tobytes()))
@@ -83,7 +91,7 @@ def is_training(marks: np.ndarray) -> np.ndarray:
 def needs_motion(suite: Suite, starts: np.ndarray) -> np.ndarray:
     """Which formulas have a finite score, but are not satisfied by staying at one start, or at a start each."""
     still = np.broadcast_to(starts[..., None, :], (len(suite), suite.world.horizon + 1, starts.shape[-1]))
-    robustness, satisfied = suite.judge(still, np.arange(len(suite)))
+    robustness, satisfied = suite.scorer.judge(still, np.arange(len(suite)))
     return np.isfinite(robustness) & ~satisfied
 
 

@@ -6,13 +6,15 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from stl_gym.errors import StlGymError, nearest_hint
-from stl_gym.logic.analysis import check_names, signals_read
+from stl_gym.logic.analysis import check_names, region_names, signals_read
 from stl_gym.logic.arrays import as_numbers
 from stl_gym.logic.engine import Engine
-from stl_gym.logic.explanation import Explanation, Reason, Timeline
+from stl_gym.logic.explanation import Duty, Explanation, Reason, Timeline
 from stl_gym.logic.formula import Comparison, Formula, Region, Truth
 from stl_gym.logic.parser import parse
-from stl_gym.world.monitor import world_for
+from stl_gym.logic.rules import Rules
+from stl_gym.world.diagnosis import duty_summary
+from stl_gym.world.monitor import rules_for, world_for
 from stl_gym.world.suite import WorldLike
 from stl_gym.world.trace import Trace, from_columns
 from stl_gym.world.trace_file import read_trace
@@ -29,14 +31,28 @@ class Judgement:
     satisfied: bool
     steps: tuple[int, int]  # the first and the last that the formula reads
     reasons: list[Reason]  # from the formula down to the subformula that decides it
-    values: dict[str, float]  # the signals of the deciding atom, at its step
+    values: dict[str, float]  # the signals of the deciding atom, at its step or on the path from there
+    rules: Rules
     trace: Trace = field(repr=False)
     _explanation: Explanation = field(repr=False)
+
+    def __bool__(self) -> bool:
+        return self.satisfied
+
+    @property
+    def between_samples(self) -> bool:
+        """Whether the path from the last reason's step to the next decides."""
+        return self._explanation.between is not None
+
+    @property
+    def duty(self) -> Duty | None:
+        """The triggered duty that missed its deadline, or that was open when the trace ended."""
+        return self._explanation.duty
 
     @property
     def decided_by_the_end(self) -> bool:
         """Whether no atom decides, but a window that passes the end of the trace."""
-        return not isinstance(self.reasons[-1].subformula, Comparison | Region | Truth)
+        return not (self.between_samples or isinstance(self.reasons[-1].subformula, Comparison | Region | Truth))
 
     def timelines(self, most: int | None = None) -> list[Timeline]:
         """The robustness of each subformula over time. Of more than ``most``, the reasons are kept first."""
@@ -54,6 +70,7 @@ class Judgement:
             "formula": str(self.formula),
             "robustness": self.robustness,
             "satisfied": self.satisfied,
+            "rules": self.rules.value,
             "samples": len(self.trace.states),
             "time_column": self.trace.time,
             "steps": list(self.steps),
@@ -63,6 +80,8 @@ class Judgement:
                 "row": None if lines is None else int(lines[last.step]),
                 "values": self.values,
                 "end_of_trace": self.decided_by_the_end,
+                "between_samples": self.between_samples,
+                "duty": duty_summary(self.duty),
             },
             "reasons": [{**reason._asdict(), "subformula": str(reason.subformula)} for reason in self.reasons],
         }
@@ -75,6 +94,7 @@ def check(
     *,
     time: str | None = None,
     decimal: str | None = None,
+    rules: str | None = None,
 ) -> Judgement:
     """Judge a trace at its first row.
 
@@ -83,14 +103,21 @@ def check(
         world: where the regions come from; the paper's by default.
         time: the column whose rows must be evenly spaced, or ``""`` for none. By default it is found by its name.
         decimal: a file's decimal mark, where the numbers leave it in doubt.
+        rules: by default ``"strict"`` if there is a world or a region, and otherwise ``"sampled"``.
     """
-    formula = parse(formula)
+    formula, is_implied = parse(formula), world is None
     world = world_for(formula, world)
+    judged_by = rules_for(world, rules)
     regions = world.conditions if world else {}
     wanted = signals_read(formula, regions)
 
     def check_columns(names: Iterable[str]) -> None:
         check_names(formula, known := list(names), regions)
+        for name in (name for name in region_names(formula) if is_implied and name in known):
+            raise StlGymError(
+                f"{name!r} may be the trace's column or the region of the paper's map. For the column, compare it, "
+                f"as in {Region(name)} > 0. For the region, add --world paper."
+            )
         for name in (name for name in wanted if name not in known):
             raise StlGymError(f"The formula's regions need a column {name!r}. {nearest_hint(name, known)}")
 
@@ -99,12 +126,19 @@ def check(
     else:
         columns = trace if hasattr(trace, "keys") else _named_states(trace, world or World.load("paper"))
         recorded = from_columns(columns, wanted, check_columns, time)
-    explanation = Explanation(Engine([formula], wanted, regions), recorded.states, recorded.place)
+    explanation = Explanation(Engine([formula], wanted, regions, judged_by), recorded.states, recorded.place)
     first, last = explanation.reasons[0], explanation.reasons[-1]
-    deciding = signals_read(last.subformula, regions) if isinstance(last.subformula, Comparison | Region) else []
-    values = {name: float(recorded.states[last.step, wanted.index(name)]) for name in deciding}
+    state = (
+        recorded.states[min(last.step, len(recorded.states) - 1)]
+        if explanation.between is None
+        else explanation.between
+    )
+    is_atom = explanation.between is not None or isinstance(last.subformula, Comparison | Region)
+    values = {name: float(state[wanted.index(name)]) for name in signals_read(last.subformula, regions) if is_atom}
     verdict = first.robustness, first.satisfied
-    return Judgement(formula, *verdict, explanation.steps, explanation.reasons, values, recorded, explanation)
+    return Judgement(
+        formula, *verdict, explanation.steps, explanation.reasons, values, judged_by, recorded, explanation
+    )
 
 
 def _named_states(states: Any, world: World) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from stl_gym.agents.driving import Driver
 from stl_gym.agents.loading import load, resolve_all
 from stl_gym.embeddings.program import NoProgramError, program_vectors
+from stl_gym.logic.engine import one_verdict
 from stl_gym.logic.formula import Formula
 from stl_gym.planning.planner import plan_suite
 from stl_gym.planning.problems import Problems
@@ -23,6 +24,14 @@ from stl_gym.world.world import World
 _shipped = cache(load)
 
 
+class Drives(dict[str, list[Trajectory]]):
+    """Trajectories under the name of who drove them. If there is just one, its verdict is the truth value."""
+
+    def __bool__(self) -> bool:
+        verdicts = [trajectory.satisfied for group in self.values() for trajectory in group]
+        return one_verdict(verdicts[0] if len(verdicts) == 1 else verdicts)
+
+
 def run(
     formula: str | Formula,
     agent: Any = None,
@@ -31,28 +40,30 @@ def run(
     start: ArrayLike | None = None,
     starts: int = 1,
     seed: int = 0,
-) -> dict[str, list[Trajectory]]:
+    rules: str | None = None,
+) -> Drives:
     """The trajectories from ``starts`` random starts or from the given ``start``, under the name of who drove.
 
     ``agent`` may be a list of several. Without one, the first of these that satisfies the formula drives:
     ``stl2vec``, if it was trained on it; ``generalist``; ``generalist+planner``, which refines the generalist's
     attempt; ``planner``, or where there is noise ``replanner``. If none does, the best attempt is returned.
+    The ``rules`` are the strict ones by default.
     """
 
     def origins_for(suite: Suite) -> np.ndarray:
         return suite.draw_starts(stream(seed, "evaluation"), starts, start)
 
     if agent is not None:
-        drivers = (Driver(name, each, [formula], world) for name, each in resolve_all(agent, seed).items())
-        return {driver.name: _drive(driver, origins_for(driver.suite), seed).of(0) for driver in drivers}
-    suite, attempts = Suite.load([formula], world), {}
+        drivers = (Driver(name, each, [formula], world, rules) for name, each in resolve_all(agent, seed).items())
+        return Drives({driver.name: _drive(driver, origins_for(driver.suite), seed).of(0) for driver in drivers})
+    suite, attempts = Suite.load([formula], world, rules), {}
     suite.check_drivable()
     for name, attempt in _attempts(suite, origins_for(suite), seed):
         attempts[name] = attempt
         if attempt.satisfied.all():
             break
     best = max(attempts, key=lambda name: (attempts[name].share_satisfied, attempts[name].mean_robustness))
-    return {best: attempts[best].of(0)}
+    return Drives({best: attempts[best].of(0)})
 
 
 def _attempts(suite: Suite, origins: np.ndarray, seed: int) -> Iterator[tuple[str, Trajectories]]:

@@ -6,6 +6,7 @@ from stl_gym.logic.analysis import region_names, signals_read
 from stl_gym.logic.formula import Formula
 from stl_gym.logic.monitor import SignalMonitor
 from stl_gym.logic.parser import parse
+from stl_gym.logic.rules import Rules
 from stl_gym.world.suite import WorldLike
 from stl_gym.world.world import World
 
@@ -15,6 +16,11 @@ def world_for(formula: Formula, world: WorldLike | None) -> World | None:
     if world is None and not region_names(formula):
         return None
     return World.load("paper" if world is None else world)
+
+
+def rules_for(world: World | None, rules: str | None) -> Rules:
+    """The rules given. By default the path counts if there is a world, since only then are x and y a position."""
+    return Rules.named(rules or (Rules.SAMPLED if world is None else Rules.STRICT))
 
 
 class Monitor(SignalMonitor):
@@ -28,6 +34,7 @@ class Monitor(SignalMonitor):
             A state may always be a mapping from names to numbers.
         world: where the regions come from; the paper's by default.
         horizon: the trace's last step. Without one, the trace ends when `finish` is called.
+        rules: by default ``"strict"`` if there is a world, and otherwise ``"sampled"``.
     """
 
     def __init__(
@@ -37,10 +44,11 @@ class Monitor(SignalMonitor):
         *,
         world: WorldLike | None = None,
         horizon: int | None = None,
+        rules: str | None = None,
     ) -> None:
         formula = parse(formula)
         self.world = world_for(formula, world)
         regions, states = (self.world.conditions, self.world.dynamics.states) if self.world else ({}, ())
         if signals is None and states and set(signals_read(formula, regions)) <= set(states):
             signals = states
-        super().__init__(formula, signals, regions, horizon)
+        super().__init__(formula, signals, regions, horizon, rules_for(self.world, rules))

@@ -16,6 +16,7 @@ from stl_gym.logic.analysis import canonical, check_names, may_be_infinite, repl
 from stl_gym.logic.engine import Engine
 from stl_gym.logic.formula import Formula
 from stl_gym.logic.parser import parse
+from stl_gym.logic.rules import Rules
 from stl_gym.world import paper
 from stl_gym.world.world import World
 from stl_gym.world.world_file import world_from_data, world_to_data
@@ -32,6 +33,7 @@ class Suite(Engine):
     """Specifications over a world's states and regions, with the scoring methods of `Engine`.
 
     ``families`` labels each formula, for results by family. By default the label is the formula's shape.
+    ``rules`` judge its plans and episodes, through `scorer`. The suite's own methods score the samples alone.
     """
 
     def __init__(
@@ -40,53 +42,59 @@ class Suite(Engine):
         world: WorldLike = "paper",
         families: Sequence[str] | None = None,
         name: str = "custom",
+        rules: str = Rules.STRICT,
     ) -> None:
         if not isinstance(formulas, Iterable | Formula):
             raise StlGymError(f"A suite is made from a list of formulas, not {formulas!r}.")
         listed = [formulas] if isinstance(formulas, str | Formula) else list(formulas)
         _check_size(len(listed))
         self.world, self.name = World.load(world), name
-        super().__init__(listed, self.world.dynamics.states, self.world.conditions)
+        self.rules = Rules.named(rules)
+        super().__init__(listed, self.world.dynamics.states, self.world.conditions, self.rules.at_samples)
         if families is not None and len(families) != len(self):
             raise StlGymError(f"There are {len(families)} families for {len(self)} formulas.")
         self._families = families
 
     @staticmethod
-    def load(source: SuiteLike, world: WorldLike | None = None) -> "Suite":
-        """A suite by name (one of `SUITE_NAMES`), from a file, or from a list of formulas."""
+    def load(source: SuiteLike, world: WorldLike | None = None, rules: str | None = None) -> "Suite":
+        """A suite by name (one of `SUITE_NAMES`), from a file, or from a list of formulas.
+
+        Without ``rules``, a `Suite` keeps its own, a named one has the classic rules, and any other the strict ones.
+        """
         if isinstance(source, Suite):
-            if world is None or World.load(world) == source.world:
-                return source
-            return Suite(source, world, source._families, source.name)
+            world, rules = source.world if world is None else World.load(world), rules or source.rules
+            is_same = world == source.world and rules == source.rules
+            return source if is_same else Suite(source, world, source._families, source.name, rules)
         world = World.load("paper" if world is None else world)
         if not isinstance(source, str | Path):
-            return Suite(source, world)  # type: ignore[arg-type]
+            return Suite(source, world, rules=rules or Rules.STRICT)  # type: ignore[arg-type]
         if source in SUITE_NAMES:
             if not set(paper.paper_world().regions) <= set(world.conditions):
                 raise StlGymError(
                     f"The suite {source} needs the paper's regions, which the world {world.name} lacks. Give your own "
                     "formulas as specs, as in `stl-gym embed --world WORLD --specs FILE`; `train` takes the same."
                 )
-            return Suite.load(_named(str(source)), world)
+            return Suite.load(_named(str(source)), world, rules)
         if not exists(source):
             raise StlGymError(
                 f"There is no suite or file {str(source)!r}. {nearest_hint(source, SUITE_NAMES)} "
                 "Single formulas go in a list, or in a file with one a line."
             )
-        return _read(Path(source), world)
+        return _read(Path(source), world, rules or Rules.STRICT)
 
     @staticmethod
     def from_data(data: Mapping[str, Any]) -> "Suite":
         world = world_from_data(data["world"], data["world_name"])
-        return Suite(data["formulas"], world, data["families"], data["name"])
+        return Suite(data["formulas"], world, data["families"], data["name"], data.get("rules", Rules.CLASSIC))
 
     def to_data(self) -> dict[str, Any]:
         """The suite and its world as plain data, for storing."""
         world = {"world_name": self.world.name, "world": world_to_data(self.world)}
-        return {"name": self.name, **world, "formulas": list(self.texts), "families": list(self.families)}
+        formulas = {"formulas": list(self.texts), "families": list(self.families)}
+        return {"name": self.name, "rules": self.rules.value, **world, **formulas}
 
     def save(self, path: PathLike) -> None:
-        """Write a suite file. It holds the formulas and their families, but not the world."""
+        """Write a suite file. It holds the formulas and their families, but not the world or the rules."""
         lines = []
         for family, members in groupby(zip(self.families, self.texts, strict=True), key=lambda pair: pair[0]):
             lines += [_FAMILY_HEADING + " ".join(family.split()), *(text for _, text in members)]
@@ -103,6 +111,15 @@ class Suite(Engine):
 
     def __repr__(self) -> str:
         return f"<Suite {self.name}: {len(self)} formulas in the world {self.world.name}>"
+
+    @property
+    def scorer(self) -> Engine:
+        """The same formulas under the suite's rules. Every reward, plan and verdict comes from it."""
+        return self._path_scorer if self.rules.whole_path else self
+
+    @cached_property
+    def _path_scorer(self) -> Engine:
+        return Engine(self.formulas, self.signals, self.regions, self.rules)
 
     @cached_property
     def texts(self) -> tuple[str, ...]:
@@ -128,7 +145,11 @@ class Suite(Engine):
 
     def subset(self, indices: Iterable[int]) -> "Suite":
         chosen = [self.position(index) for index in indices]
-        return Suite([self[index] for index in chosen], self.world, [self.families[index] for index in chosen])
+        return self.with_formulas([self[index] for index in chosen], [self.families[index] for index in chosen])
+
+    def with_formulas(self, formulas: Iterable[str | Formula], families: Sequence[str] | None = None) -> "Suite":
+        """Other formulas in the same world, under the same rules."""
+        return Suite(formulas, self.world, families, rules=self.rules)
 
     def draw_starts(self, generator: np.random.Generator, count: int, start: Any = None) -> np.ndarray:
         """``count`` starts for each formula, as ``(formulas, count, states)``: random, or else the given ``start``."""
@@ -161,7 +182,7 @@ class Suite(Engine):
         if not suspects:
             return []
         stand_ins = [replace_atoms(formula, parse("x > 0")) for formula in suspects]
-        scores = Engine(stand_ins, ["x"]).robustness(np.zeros((self.world.horizon + 1, 1)))
+        scores = Engine(stand_ins, ["x"], rules=self.scoring_rules).robustness(np.zeros((self.world.horizon + 1, 1)))
         return [formula for formula, score in zip(suspects, scores, strict=True) if np.isinf(score)]
 
 
@@ -179,13 +200,13 @@ def _outline(text: str) -> str:
 @cache
 def _named(name: str) -> Suite:
     if name not in paper.SUITES:
-        return _read(PUBLISHED / f"{name}.txt", paper.paper_world())
+        return _read(PUBLISHED / f"{name}.txt", paper.paper_world(), Rules.CLASSIC)
     by_family = paper.SUITES[name]()
     families = [family for family, texts in by_family.items() for _ in texts]
-    return Suite([text for texts in by_family.values() for text in texts], "paper", families, name)
+    return Suite([text for texts in by_family.values() for text in texts], "paper", families, name, Rules.CLASSIC)
 
 
-def _read(path: Path, world: World) -> Suite:
+def _read(path: Path, world: World, rules: str) -> Suite:
     written = read_text(path).split("\n")
     # A comment starts at the first # outside backticks.
     lines = [re.sub(r"(`[^`]*`)|#.*", r"\1", line).strip() for line in written]
@@ -203,4 +224,4 @@ def _read(path: Path, world: World) -> Suite:
             family = comment.removeprefix(_FAMILY_HEADING)
     if not formulas:
         raise StlGymError(f"{path} has no formulas.")
-    return Suite(formulas, world, families, path.stem)
+    return Suite(formulas, world, families, path.stem, rules)

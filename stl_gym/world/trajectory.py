@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from stl_gym.logic.engine import one_verdict
 from stl_gym.logic.formula import Formula
+from stl_gym.logic.rules import Rules
+from stl_gym.world.diagnosis import Failure, find_failure
 from stl_gym.world.suite import Suite
 from stl_gym.world.world import World
 
@@ -22,6 +26,15 @@ class Trajectory:
     actions: np.ndarray  # (horizon, controls), in [-1, 1]
     robustness: float
     satisfied: bool
+    rules: Rules = Rules.STRICT  # those that judged it
+
+    def __bool__(self) -> bool:
+        return self.satisfied
+
+    @cached_property
+    def failure(self) -> Failure | None:
+        """What fails, at which step and where; None if the formula is satisfied."""
+        return None if self.satisfied else find_failure(self.formula, self.world, self.states, self.rules)
 
     @property
     def controls(self) -> np.ndarray:
@@ -40,12 +53,19 @@ class Trajectories:
 
     @staticmethod
     def score(suite: Suite, states: np.ndarray, actions: np.ndarray) -> "Trajectories":
-        return Trajectories(suite, states, actions, *suite.judge(states, np.arange(len(suite))[:, None]))
+        return Trajectories(suite, states, actions, *suite.scorer.judge(states, np.arange(len(suite))[:, None]))
 
     @staticmethod
     def score_one(suite: Suite, states: ArrayLike, actions: ArrayLike) -> "Trajectory":
         """One episode, on a suite of one formula."""
         return Trajectories.score(suite, np.array([[states]]), np.array([[actions]])).of(0)[0]
+
+    def __bool__(self) -> bool:
+        return one_verdict(self.satisfied)
+
+    @property
+    def rules(self) -> Rules:
+        return self.suite.rules
 
     @property
     def mean_robustness(self) -> float:
@@ -71,6 +91,7 @@ class Trajectories:
         worst = [{"spec": self.suite.texts[index], **scores(index)} for index in ranking[:5]]
         return {
             "suite": self.suite.name,
+            "rules": self.rules.value,
             **scores(slice(None)),
             "worst_spec": worst[0],
             "worst_specs": worst,
@@ -81,7 +102,7 @@ class Trajectories:
         """The trajectories for the formula at this position."""
         rows = zip(self.states[index], self.actions[index], self.robustness[index], self.satisfied[index], strict=True)
         formula, world = self.suite[index], self.suite.world
-        return [Trajectory(formula, world, *row[:2], float(row[2]), bool(row[3])) for row in rows]
+        return [Trajectory(formula, world, *row[:2], float(row[2]), bool(row[3]), self.suite.rules) for row in rows]
 
     def __iter__(self) -> Iterator[Trajectory]:
         return (trajectory for index in range(len(self.suite)) for trajectory in self.of(index))

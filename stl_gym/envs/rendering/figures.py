@@ -26,6 +26,7 @@ from stl_gym.world.trajectory import Trajectory
 _POINTS_PER_PIXEL = 0.72  # the style's sizes are pixels at 100 to the inch
 _MAP_INCHES = 5.0
 _LONGEST_LABEL = 40  # characters
+_MOST_FAILURES = 400  # trajectories that are explained, at a millisecond or so each
 _HATCH = "////"
 # Without their dates, the same figure gives the same file.
 _METADATA: dict[str, dict[str, None]] = {"png": {}, "pdf": {"CreationDate": None}, "svg": {"Date": None}}
@@ -92,6 +93,11 @@ def plot(trajectories: Series | Mapping[str, Series], ax: Axes | None = None) ->
     ax.set_title("\n".join(lines), fontsize=size * points * 0.95, color=style.INK, pad=9, **LITERAL)
     handles = [_draw_series(ax, group, index, zoom) for index, group in enumerate(series.values())]
     labels = [_summary(label, group) for label, group in series.items()]
+    failures = [failure for each in everything[:_MOST_FAILURES] if (failure := each.failure) and failure.place]
+    if failures:
+        look: dict[str, Any] = {"marker": "X", "ms": 11 * zoom, "color": style.BAD, "mec": style.PAPER, "ls": "none"}
+        handles += ax.plot(*np.array([failure.place for failure in failures]).T, zorder=4, **look)
+        labels.append(f"fails {failures[0].when}" if len(failures) == 1 else "where it fails")
     _draw_legend(ax, handles, labels, drawing.legend, zoom, beside)
     return ax
 

@@ -2,7 +2,7 @@
 
 import math
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,10 +17,10 @@ from stl_gym.errors import StlGymError
 from stl_gym.logic.analysis import check_names
 from stl_gym.logic.formula import Formula
 from stl_gym.logic.parser import parse
+from stl_gym.world.diagnosis import Failure
 from stl_gym.world.regions import Box
+from stl_gym.world.trajectory import Trajectory
 from stl_gym.world.world import World
-
-Outcome = tuple[float, bool]  # the robustness, and whether the formula is satisfied
 
 WIDTH, HEIGHT = 560, 656  # video codecs want multiples of 16
 _MAP = pygame.Rect(48, 104, 488, 488)
@@ -30,6 +30,16 @@ _FARTHEST = 20_000  # pixels; pygame's lines overflow far beyond this
 _EDGE_INSET = 15
 # pygame's smooth lines are one pixel wide, so the trail is several side by side.
 _STRANDS = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]]) - 0.5
+
+
+class Outcome(NamedTuple):
+    robustness: float
+    satisfied: bool
+    failure: Failure | None = None
+
+    @staticmethod
+    def of(trajectory: Trajectory) -> "Outcome":
+        return Outcome(trajectory.robustness, trajectory.satisfied, trajectory.failure)
 
 
 class Renderer:
@@ -62,6 +72,8 @@ class Renderer:
             self._draw_vehicle(surface, points[-1], self._heading(trace, places))
         else:
             self._draw_pointer(surface, points[-1], places[-1])
+        if outcome and outcome.failure and outcome.failure.place:
+            self._draw_failure(surface, outcome.failure)
         pixels = np.empty((HEIGHT, WIDTH, 3), np.uint8)
         surface_on(pixels).blit(surface, (0, 0))
         return pixels
@@ -120,13 +132,22 @@ class Renderer:
         surface.fill(style.PAPER, words.get_rect(**{anchor: (round(x + side), round(y))}))
         put(surface, words, x + side, y, anchor)
 
+    def _draw_failure(self, surface: pygame.Surface, failure: Failure) -> None:
+        x, y = self.to_pixels(np.array(failure.place))
+        put(surface, disc(20, style.BAD, rim_width=2), x, y)
+        put(surface, lettering("✗", 13, style.PAPER, True), x, y)
+        words = lettering(f"fails {failure.when}", style.LABEL_SIZE, style.BAD, True)
+        spot = words.get_rect(midtop=(round(x), round(y) + 12)).clamp(_MAP)
+        surface.fill(style.PAPER, spot)
+        surface.blit(words, spot)
+
     def _draw_status(self, surface: pygame.Surface, step: int, outcome: Outcome | None) -> None:
         horizon = self.world.horizon
         put(surface, lettering(f"step {step}/{horizon}", 13, style.MUTED), _MAP.left, _STATUS_Y, "midleft")
         progress = round(_MAP.width * min(step / horizon, 1))
         surface.fill(style.TRAIL, (_MAP.left, _MAP.top - 7, progress, 3))
         if outcome is not None:
-            robustness, satisfied = outcome
+            robustness, satisfied, _ = outcome
             badge = pill("✓ satisfied", style.GOOD) if satisfied else pill("✗ not satisfied", style.BAD)
             put(surface, badge, _MAP.right, _STATUS_Y, "midright")
             score = lettering(f"robustness {score_text(robustness)}", 13, style.INK)

@@ -10,7 +10,7 @@ from stl_gym.envs.rendering.style import Look
 from stl_gym.envs.rendering.text import shorten, width_of
 from stl_gym.envs.rendering.view import View
 from stl_gym.errors import StlGymError
-from stl_gym.logic.analysis import region_roles
+from stl_gym.logic.analysis import RegionRoles, region_roles
 from stl_gym.logic.formula import Formula
 from stl_gym.world.regions import Box
 from stl_gym.world.trajectory import Trajectory
@@ -76,9 +76,8 @@ class Scene:
     def drawing(self, formulas: Iterable[Formula]) -> Drawing:
         """The map with the regions of these formulas highlighted."""
         roles = [region_roles(formula) for formula in formulas]
-        goals = {name for role in roles for name in role.goals}
-        forbidden = {name for role in roles for name in role.forbidden}
-        looks = {name: self._look(name, name in goals, name in forbidden) for name in self._outlines}
+        joined = RegionRoles(*(frozenset[str]().union(*sets) for sets in zip(*roles, strict=True)))
+        looks = {name: self._look(name, joined) for name in self._outlines}
         areas = [Area(self._outlines[name], look) for name, look in looks.items()]
         for index, name in enumerate(looks):
             if name in self._fields and looks[name] is style.PLAIN:
@@ -88,9 +87,12 @@ class Scene:
         legend = [look for look in style.LOOKS if look in (style.START, *looks.values())]
         return Drawing(areas, list(self._labels(looks, areas)), legend)
 
-    def _look(self, name: str, goal: bool, forbidden: bool) -> Look:
-        if forbidden:
+    def _look(self, name: str, roles: RegionRoles) -> Look:
+        goal = name in roles.goals
+        if name in roles.forbidden:
             return style.BOTH if goal else style.FORBIDDEN
+        if name in roles.triggers:
+            return style.GOAL_TRIGGER if goal else style.TRIGGER
         if goal:
             return style.FIELD if name in self._fields else style.GOAL
         return style.PLAIN

@@ -37,8 +37,10 @@ START = Look("start", "#d9ebf7", "#7db7dc", 1, TRAIL)
 GOAL = Look("goal", "#bfe8d9", GOOD, 2, "#005c43")
 FORBIDDEN = Look("forbidden", "#fdeee3", BAD, 2, "#8f3a00", hatch="#eba878")
 BOTH = GOAL._replace(meaning="goal and forbidden", hatch="#dd8a4e")
+TRIGGER = Look("trigger", "#fdf3cf", "#b98600", 2, "#6f5100")  # being there has a consequence, as in a slow zone
+GOAL_TRIGGER = TRIGGER._replace(meaning="goal and trigger", fill=GOAL.fill)
 FIELD = GOAL._replace(meaning="field", fill=None)  # a goal that holds the whole map would drown it if filled
-LOOKS = (START, GOAL, FORBIDDEN, BOTH, FIELD, PLAIN)
+LOOKS = (START, GOAL, FORBIDDEN, BOTH, TRIGGER, GOAL_TRIGGER, FIELD, PLAIN)
 
 
 def series_style(index: int) -> tuple[str, str]:

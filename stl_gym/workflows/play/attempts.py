@@ -43,6 +43,7 @@ class Pilot:
     world: World
     agent: Any
     seed: int
+    rules: str | None = None
 
     def attempt(self, task: Task, start: np.ndarray) -> Attempt:
         try:
@@ -54,7 +55,9 @@ class Pilot:
             formula, reading = said.formula, said.driven.english
             if self.agent is None:
                 return Attempt(task, said.agent, said.trajectory, reading)
-        ((name, (trajectory,)),) = run(formula, self.agent, self.world, start=start, seed=self.seed).items()
+        ((name, (trajectory,)),) = run(
+            formula, self.agent, self.world, start=start, seed=self.seed, rules=self.rules
+        ).items()
         return Attempt(task, name, trajectory, reading)
 
     def _say(self, task: Task, start: np.ndarray) -> Any:
@@ -68,7 +71,7 @@ class Pilot:
         unsaved = {} if task.meaning is None else {"corrections": None}
         try:
             say = import_extra("stl_gym.workflows.saying", "language").say
-            return say(task.text, self.world, choose=choose, start=start, seed=self.seed, **unsaved)
+            return say(task.text, self.world, choose=choose, start=start, seed=self.seed, rules=self.rules, **unsaved)
         except UnsureError:
             raise
         except StlGymError as error:

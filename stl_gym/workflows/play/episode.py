@@ -7,6 +7,7 @@ import numpy as np
 from stl_gym.envs.single import StlEnv
 from stl_gym.workflows.play.attempts import Attempt
 from stl_gym.world.monitor import Monitor
+from stl_gym.world.suite import Suite
 from stl_gym.world.trajectory import Trajectories, Trajectory
 
 USER = "you"
@@ -16,18 +17,27 @@ class Played(NamedTuple):
     driver: str  # an agent's name, "you", or both
     trajectory: Trajectory
 
+    def __bool__(self) -> bool:
+        return self.trajectory.satisfied
+
 
 class Episode:
     def __init__(self, attempt: Attempt, noise: np.random.Generator) -> None:
         self.attempt, self.formula, self.world = attempt, attempt.trajectory.formula, attempt.trajectory.world
-        self._env = StlEnv([self.formula], "none", self.world)
+        self._env = StlEnv(Suite([self.formula], self.world, rules=attempt.trajectory.rules), "none")
         self._env.np_random = noise
         self._env.reset()  # its first use may compile, which must not wait for the first key
-        self._monitor = Monitor(self.formula, world=self.world, horizon=self.world.horizon)
+        self._monitor = Monitor(
+            self.formula, world=self.world, horizon=self.world.horizon, rules=attempt.trajectory.rules
+        )
         for state in attempt.trajectory.states[:2]:  # from step 1 on, a part's step tells whether it is judged afresh
             self._monitor.step(state)
         self.inner = [part.step > 0 for part in self._monitor.parts()]
         self.restart()
+
+    @property
+    def is_over(self) -> bool:
+        return self.result is not None
 
     def restart(self) -> None:
         self.states: list[np.ndarray] = []

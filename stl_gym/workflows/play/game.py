@@ -67,7 +67,7 @@ class Game:
 
     def _command(self, key: int, shift: bool, now: float) -> None:
         if key in ARROWS and not self.thinking:
-            if self.episode.result and not self.is_manual:
+            if self.episode.is_over and not self.is_manual:
                 self._restart(now)
             self.is_manual = True
             self.steering.press(key, shift, now)
@@ -160,9 +160,9 @@ class Game:
                 self._stepped(now)
 
     def _may_move(self) -> bool:
-        return not (self.episode.result or self.prompt or self.thinking or self.drag)
+        return not (self.episode.is_over or self.prompt or self.thinking or self.drag)
 
     def _stepped(self, now: float) -> None:
         self.error, self.stepped_at = "", now
-        if self.episode.result:
+        if self.episode.result is not None:
             self.played.append(self.episode.result)

@@ -36,11 +36,12 @@ def play(
     specs: SuiteLike | None = None,
     start: ArrayLike | None = None,
     seed: int = 0,
+    rules: str | None = None,
 ) -> list[Played]:
     """Open a window in which an agent, or the user, drives formulas. Returns the episodes that ran to their end.
 
-    ``agent`` is as for `run`, and ``specs`` are the formulas on offer. ``formula`` may be English, given the
-    ``language`` extra.
+    ``agent`` and ``rules`` are as for `run`, and ``specs`` are the formulas on offer. ``formula`` may be English,
+    given the ``language`` extra.
     """
     world, formulas = _offers(agent, specs, world, seed)
     if formula is None and not formulas:
@@ -49,7 +50,7 @@ def play(
     task, executor = Task(str(formulas[0] if formula is None else formula)), ThreadPoolExecutor(1)
     try:
         _require_display()
-        game = Game(Pilot(world, agent, seed), task, origin, formulas, executor)
+        game = Game(Pilot(world, agent, seed, rules), task, origin, formulas, executor)
         _run(game, open_screen(WINDOW_SIZE))
     finally:
         pygame.display.quit()

@@ -4,6 +4,7 @@ import numpy as np
 
 from stl_gym.envs.rendering import panel, style
 from stl_gym.envs.rendering.canvas import disc, put, pygame, surface_on
+from stl_gym.envs.rendering.frames import Outcome
 from stl_gym.envs.rendering.text import score_text, shorten
 from stl_gym.workflows.play.game import STEP_SECONDS, Game
 
@@ -32,10 +33,10 @@ def status(game: Game) -> str:
         return "Thinking…"
     if game.prompt:
         return "Type a formula, or pick one"
-    if episode.result and game.is_manual:
+    if episode.result is not None and game.is_manual:
         own, theirs = (score_text(each.trajectory.robustness) for each in (episode.result, episode.attempt))
         return f"You scored {own}; {agent} scores {theirs}"
-    if episode.result:
+    if episode.result is not None:
         return f"{agent} scored {score_text(episode.result.trajectory.robustness)}. Your turn: use the arrows"
     if game.is_manual:
         return "You drive: each arrow key is one step"
@@ -53,6 +54,8 @@ def _note(game: Game) -> tuple[str, bool]:
         return f"{list(prompt.offers)[prompt.marked]} As a formula: {prompt.task.meaning}", False  # its row may cut it
     if game.error:
         return game.error, True
+    if not prompt and game.episode.result is not None and (failure := game.episode.result.trajectory.failure):
+        return failure.describe(), True
     return _SYNTAX if prompt else reading and f"Read as: {reading}", False
 
 
@@ -60,8 +63,8 @@ def draw(surface: pygame.Surface, game: Game, now: float) -> None:
     episode, prompt, states, outcome = game.episode, game.prompt, np.array(game.episode.states), None
     if is_moving(game, now):  # the vehicle glides to its newest sample
         states[-1] = states[-2] + (states[-1] - states[-2]) * (now - game.stepped_at) / STEP_SECONDS
-    elif episode.result:
-        outcome = episode.result.trajectory.robustness, episode.result.trajectory.satisfied
+    elif episode.result is not None:
+        outcome = Outcome.of(episode.result.trajectory)
     surface.blit(surface_on(game.renderer.frame(episode.formula, states, outcome)), (0, 0))
     if game.drag:
         pygame.draw.aaline(surface, style.INK, game.drag, game.pointer)
