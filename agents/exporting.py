@@ -14,7 +14,7 @@ from stl_gym.agents.bptt.policy import TORCH, Policy
 from stl_gym.agents.loading import resolve
 from stl_gym.agents.network_agent import NetworkAgent
 from stl_gym.errors import StlGymError, import_extra
-from stl_gym.files import PathLike, require_new_file, write_file
+from stl_gym.files import PathLike, creating, require_new_file, write_file
 from stl_gym.storage import to_json
 from stl_gym.world.suite import Suite, SuiteLike
 from stl_gym.world.world_file import world_to_data
@@ -46,7 +46,8 @@ def export(agent: Any, path: PathLike, specs: SuiteLike | None = None) -> dict[s
     model = _convert(_Step(architecture, agent.weights, agent.scaling).eval(), inputs, outputs)
     for key, data in {"vectors": vectors, "world": world_to_data(suite.world)}.items():
         model.metadata_props.add(key=key, value=to_json(data))
-    write_file(path, model.SerializeToString())
+    with creating(path) as partial:
+        write_file(partial, model.SerializeToString())
     return {"inputs": inputs, "outputs": outputs}
 
 

@@ -6,12 +6,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from stl_gym.agents.base import TrainedAgent
 from stl_gym.embeddings.encoding import load_encoding
-from stl_gym.errors import JobError, StlGymError, import_extra, require_known
-from stl_gym.files import PathLike, require_unused_folder
+from stl_gym.errors import StlGymError, import_extra, require_known
+from stl_gym.files import InUseError, PathLike, locked, remove_partial_files, require_unused_folder
 from stl_gym.storage import load_arrays, load_description, reading, save_arrays
 from stl_gym.world.suite import Suite
 
@@ -34,30 +32,26 @@ class RunFolder:
         self.log = self.path / "log.csv"
         self.scores = self.path / "evaluation.json"
         self.curve = self.path / "learning_curve.png"
-        self.gif = self.path / "rollouts.gif"  # written after all others, so it marks a finished run
+        self.gif = self.path / "rollouts.gif"
+
+    @property
+    def is_finished(self) -> bool:
+        """The scores are the last result. The pictures only follow from the results, and may be missing."""
+        return self.scores.exists()
 
     @contextmanager
     def claimed(self, resume: bool) -> Iterator[None]:
         """Hold the folder for one training run. The lock ends with the process, however that ends."""
         self._check_free(resume)
-        lock = FileLock(self.path / ".lock")
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            lock.acquire(blocking=False)
-        except Timeout:
-            raise StlGymError(f"Another run is training in {self.path}.") from None
-        except OSError as error:
-            raise JobError(f"Cannot write {self.path}: {error.strerror}.") from None
-        try:
+        with locked(self.path / ".lock", if_busy=f"Another run is training in {self.path}."):
             self._check_free(resume)  # a rival may have come and gone meanwhile
+            remove_partial_files(self.path)
             yield
-        finally:
-            lock.release()
 
     def _check_free(self, resume: bool) -> None:
         if self.record.exists():
             if not resume:
-                raise StlGymError(f"{self.path} already holds a run. Choose another folder, or continue with --resume.")
+                raise InUseError(f"{self.path} already holds a run. Choose another folder, or continue with --resume.")
         else:
             require_unused_folder(self.path)
 

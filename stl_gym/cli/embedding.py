@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from stl_gym.cli.options import AsJson, Changes, FormulaText, Seed, Specs, WorldName, parse_changes
-from stl_gym.files import require_new_file
+from stl_gym.files import creating, require_new_file
 
 
 def embed(
@@ -29,7 +29,8 @@ def embed(
     settings = parse_changes(changes, inspect.signature(stl2vec.embed).parameters)
     with output.working() as progress:
         encoding = stl2vec.embed(specs or "", world, seed=seed, progress=progress, **settings)
-    encoding.save(out)
+    with creating(out) as partial:
+        encoding.save(partial)
     seconds = sum(encoding.seconds.values())
     if as_json:
         return output.print_json(

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from stl_gym.cli.options import AsJson, Seed, WorldName
-from stl_gym.files import require_new_file
+from stl_gym.files import creating, require_new_file
 
 
 def tasks(
@@ -24,7 +24,8 @@ def tasks(
     require_new_file(out)
     with output.working() as progress:
         suite = generate_tasks(count, world or "paper", split=split, seed=seed, progress=progress)
-    suite.save(out)
+    with creating(out) as partial:
+        suite.save(partial)
     if as_json:
         return output.print_json({"out": str(out), "specs": len(suite)})
     print(f"Wrote {len(suite):,} formulas to {out}")

@@ -9,7 +9,7 @@ from stl_gym.agents.driving import Driver, suite_for, wanted_keywords
 from stl_gym.agents.evaluation import Evaluation, evaluate_driver
 from stl_gym.agents.loading import resolve_all
 from stl_gym.errors import StlGymError
-from stl_gym.files import PathLike, require_unused_folder
+from stl_gym.files import PathLike, locked, require_unused_folder
 from stl_gym.progress import Progress, silent
 from stl_gym.storage import save_table
 from stl_gym.world.suite import SuiteLike, WorldLike
@@ -43,7 +43,9 @@ def compare(
     drivers = [Driver(name, agent, own[0] if own else specs, world) for name, agent in named.items()]
     evaluations = [evaluate_driver(driver, starts, seed, progress) for driver in drivers]
     if out is not None:
-        _save(evaluations, Path(out))
+        with locked(Path(out, ".lock")):
+            require_unused_folder(out)  # another command may have filled it meanwhile
+            _save(evaluations, Path(out))
     return evaluations
 
 

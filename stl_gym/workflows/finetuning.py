@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from stl_gym.errors import StlGymError, require_whole
-from stl_gym.files import PathLike, require_new_file
+from stl_gym.files import PathLike, creating, require_new_file
 from stl_gym.language.curriculum import teach
 from stl_gym.language.fitting import Fitting
 from stl_gym.language.labelled import read_labelled, training_pair
@@ -51,6 +51,7 @@ def finetune(
     require_whole("repeats", repeats, most=1000)
     network = load_network(start or SHIPPED, base)
     losses = teach(network, pairs * repeats, synthetic, fitting, seed, progress)
-    save_network(network, out)
+    with creating(out) as partial:
+        save_network(network, partial)
     counts = {"learned": len(pairs), "skipped": len(skipped), "skipped_texts": skipped}
     return {"out": str(out), **counts, "losses": losses, "seconds": time.perf_counter() - began}

@@ -1,5 +1,6 @@
 """A run that is stopped from outside resumes to the weights of an unbroken one."""
 
+import shutil
 import signal
 import subprocess
 import sys
@@ -52,24 +53,30 @@ def test_after_ctrl_c(unbroken, tmp_path, request):
 
 def test_after_a_kill(unbroken, tmp_path):
     assert subprocess.run([sys.executable, "-c", KILLED, tmp_path]).returncode == -signal.SIGKILL
-    (tmp_path / ".partial-checkpoint.safetensors").write_bytes(b"what a kill in mid-write leaves")
+    (tmp_path / ".partial-0a1b2c3d-checkpoint.safetensors").write_bytes(b"what a kill in mid-write leaves")
     assert_resumes(tmp_path, unbroken)
 
 
 @pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
 @pytest.mark.parametrize("first_to_fail", ["checkpoint", "events"])
 def test_after_a_full_disk(first_to_fail, unbroken, tmp_path):
-    written = []
+    import resource
+
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
 
     def fill(stage, done, total):
-        if (stage, done) == ("Training", 14):
+        if (stage, done) == ("Training", 14) and first_to_fail == "events":
             [events] = (tmp_path / "tensorboard").iterdir()
-            written.append(events if first_to_fail == "events" else tmp_path / ".partial-checkpoint.safetensors")
-            written[0].unlink(missing_ok=True)
-            written[0].symlink_to("/dev/full")
+            events.unlink()
+            events.symlink_to("/dev/full")
+        elif (stage, done) == ("Training", 14):
+            half = (tmp_path / "checkpoint.safetensors").stat().st_size // 2
+            resource.setrlimit(resource.RLIMIT_FSIZE, (half, limits[1]))
 
-    with pytest.raises(JobError, match=r"No space left on device.*checkpoint is kept"):
-        stl_gym.train(SPECS, out=tmp_path, progress=fill, **SETTINGS)
-    if first_to_fail == "events":
-        written[0].unlink()
+    try:
+        with pytest.raises(JobError, match=f"Cannot write .*/{first_to_fail}.*checkpoint is kept"):
+            stl_gym.train(SPECS, out=tmp_path, progress=fill, **SETTINGS)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    shutil.rmtree(tmp_path / "tensorboard")
     assert_resumes(tmp_path, unbroken)
