@@ -17,6 +17,10 @@ from stl_gym.files import PathLike, exists, read_text, replacing, write_file
 FORMAT = 1  # raised by any change to what is stored already; a new kind of agent or a new key needs none
 
 
+class MisfitError(StlGymError):
+    """A stored file is sound, but what the caller gave to load it into does not fit it."""
+
+
 def to_json(data: Any, indent: int | None = None) -> str:
     """Strict JSON: a number that is not finite becomes null."""
 
@@ -63,6 +67,8 @@ def reading(path: PathLike) -> Iterator[None]:
     """Report whatever goes wrong in making sense of a stored file as damage to that file."""
     try:
         yield
+    except MisfitError:
+        raise
     except KeyError as error:
         raise StlGymError(f"{path} is damaged: it lacks {error}.") from None
     except (safetensors.SafetensorError, ValueError, TypeError, AttributeError, OSError, RuntimeError) as error:

@@ -10,6 +10,8 @@ from stl_gym.agents.base import TrainedAgent
 from stl_gym.agents.bptt.rollout import stepper
 from stl_gym.agents.torch_arrays import load_module_arrays, module_arrays
 from stl_gym.embeddings.encoding import Encoding
+from stl_gym.errors import StlGymError
+from stl_gym.storage import MisfitError
 from stl_gym.world.suite import Suite
 
 
@@ -45,5 +47,11 @@ class ModuleAgent(TrainedAgent):
     def from_stored(
         cls, suite: Suite, encoding: Encoding, arrays: dict[str, np.ndarray], description: dict[str, Any], policy: Any
     ) -> "ModuleAgent":
-        load_module_arrays(policy, arrays)
+        if not isinstance(policy, torch.nn.Module):
+            raise MisfitError(f"policy must be an instance of torch.nn.Module, not {policy!r}.")
+        try:
+            load_module_arrays(policy, arrays)
+        except StlGymError as error:
+            given, trained = type(policy).__name__, description["class"]
+            raise MisfitError(f"This {given} does not fit the run, which trained a {trained}. {error}") from None
         return cls(suite, encoding, policy)

@@ -2,12 +2,19 @@
 
 import inspect
 import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from stl_gym.cli.options import AsJson, Changes, DeviceName, Seed, Specs, Starts, WorldName, parse_changes
+from stl_gym.files import InUseError
+
+if TYPE_CHECKING:
+    from stl_gym.workflows.training import Run
 
 
 def train(
@@ -37,8 +44,6 @@ def train(
 
     settings = parse_changes(changes, inspect.signature(training.train).parameters)
     settings |= {name: value for name, value in (("updates", updates), ("device", device)) if value is not None}
-    if out is None and not resume:
-        out = _new_folder(algo or "bptt")
     with output.working() as progress:
         choices = {
             "algo": algo,
@@ -47,20 +52,25 @@ def train(
             "resume": resume,
             **recipe.split_settings(settings),
         }
-        summary = training.train(specs, world, out=out, progress=progress, **choices).summary()
+        train_into = partial(training.train, specs, world, progress=progress, **choices)
+        run = train_into(out=out) if out or resume else _in_new_folder(train_into, algo or "bptt")
+    summary = run.summary()
     if as_json:
         return output.print_json(summary)
     output.print_evaluations([summary])
     seconds, speed = summary["seconds"]["total"], summary["rollouts_per_second"]
     print(f"Done in {seconds:.0f} s, training at {speed:,.0f} rollouts a second.")
-    print(f"The agent, learning_curve.png and rollouts.gif are in {out}")
+    saved = "The agent is" if run.drawing_error else "The agent, learning_curve.png and rollouts.gif are"
+    print(f"{saved} in {run.folder}")
 
 
-def _new_folder(algo: str) -> Path:
+def _in_new_folder(train_into: Callable[..., "Run"], algo: str) -> "Run":
+    """Only claiming a folder shows that it is free: another command may begin in the same second."""
     name, number = f"{algo}-{time.strftime('%Y%m%d-%H%M%S')}", 1
-    while (folder := Path("runs", name if number == 1 else f"{name}-{number}")).exists():
+    while True:
+        with suppress(InUseError):
+            return train_into(out=Path("runs", name if number == 1 else f"{name}-{number}"))
         number += 1
-    return folder
 
 
 def evaluate(

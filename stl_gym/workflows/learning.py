@@ -111,7 +111,7 @@ class Learning:
             blank = self.best
             if details["encoding"] != blank.encoding.digest:
                 raise ValueError("it comes from a run with other vectors.")
-            self.trainer.restore(ungroup(arrays, "trainer"))
             stored = ungroup(arrays, "best"), details["best"], getattr(blank, "policy", None)
-            self.best = blank.from_stored(blank.suite, blank.encoding, *stored)
+            self.best = blank.from_stored(blank.suite, blank.encoding, *stored)  # first, as it checks the policy
+            self.trainer.restore(ungroup(arrays, "trainer"))
             self.log, self.seconds = details["log"], details["seconds"]

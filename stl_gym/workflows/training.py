@@ -1,5 +1,6 @@
 """The whole pipeline: plan, embed, train, evaluate and draw."""
 
+import logging
 import time
 from collections.abc import Mapping
 from contextlib import nullcontext
@@ -30,6 +31,7 @@ class Run:
     seconds: dict[str, float]  # "planning", "embedding", "training", and "total" for this call
     folder: Path | None
     seed: int  # of the training; the evaluation's starts always come from seed 0
+    drawing_error: str | None = None  # why the folder lacks a picture; the run is finished all the same
 
     def summary(self) -> dict[str, Any]:
         speed = self.steps / self.agent.suite.world.horizon / self.seconds["training"]
@@ -38,6 +40,7 @@ class Run:
             "steps": self.steps,
             "seconds": self.seconds,
             "out": self.folder and str(self.folder),
+            **({"drawing_error": self.drawing_error} if self.drawing_error else {}),
         }
         return {**self.evaluation.summary(), "rollouts_per_second": speed, **details}
 
@@ -87,12 +90,27 @@ def train(
         agent.name = recipe.algo if out is None else str(out)
         evaluation = evaluate(agent, progress=progress)
         if folder:
-            from stl_gym.workflows.charts import draw_run
-
             save_description(folder.scores, "evaluation", evaluation.summary())
-            draw_run(folder, evaluation, learning.log)
-    times = {**learning.seconds, "total": time.perf_counter() - began}
-    return Run(agent, evaluation, learning.log, trainer.steps, times, folder.path if folder else None, recipe.seed)
+        drawing_error = _draw(folder, evaluation, learning.log) if folder else None
+    times, path = {**learning.seconds, "total": time.perf_counter() - began}, folder.path if folder else None
+    return Run(agent, evaluation, learning.log, trainer.steps, times, path, recipe.seed, drawing_error)
+
+
+def _draw(folder: RunFolder, evaluation: Evaluation, log: list[dict[str, float]]) -> str | None:
+    """Returns the reason for a failure, which must not cost the caller a trained agent."""
+    try:
+        from stl_gym.workflows.charts import draw_run
+
+        draw_run(folder, evaluation, log)
+    except Exception as error:
+        reason = reason_for(error)
+        logging.getLogger(__name__).warning("The run in %s is finished, but lacks a picture. %s", folder.path, reason)
+        return reason
+    return None
+
+
+def reason_for(error: BaseException) -> str:
+    return str(error) if isinstance(error, StlGymError | JobError) else f"{type(error).__name__}: {error}"
 
 
 def settle(request: Request, resumed: RunFolder | None, policy: Any = None) -> tuple[Recipe, Encoding | None]:

@@ -259,6 +259,16 @@ def test_the_window_keeps_its_pace(screen, monkeypatch):
     renderer.close()
 
 
+def test_a_long_episodes_gif_skips_frames_and_ends_on_the_last_state(tmp_path, monkeypatch):
+    monkeypatch.setattr("stl_gym.envs.rendering.animation._MOST_STEPS_SHOWN", 10)
+    long = drive("F goal", plane({"goal": Disc(4, 4, 1)}, horizon=4000), (0.001, 0.001))
+    save_gif(long, tmp_path / "long.gif")
+    with Image.open(tmp_path / "long.gif") as gif:
+        assert gif.n_frames == 11
+        gif.seek(10)
+        assert np.abs(np.asarray(gif.convert("RGB"), int) - last_frame(long)).mean() < 0.3
+
+
 def test_a_gif_plays_each_state_and_pauses_on_each_verdict(tmp_path):
     first, second = drive(), drive("F goal", plane({"goal": Disc(4, 4, 1)}), (0.4, 0.4))
     save_gif([first, second], tmp_path / "run.gif")

@@ -91,6 +91,14 @@ def test_a_resumed_run_ends_as_an_unbroken_one(settings, small_suite, tmp_path):
     assert [row["mean_robustness"] for row in resumed.log] == [row["mean_robustness"] for row in unbroken.log]
 
 
+def test_a_run_whose_gif_fails_is_finished(small_suite, tmp_path, caplog):
+    run = stl_gym.train(
+        small_suite, out=tmp_path, progress=lambda *_: (tmp_path / "rollouts.gif").mkdir(exist_ok=True), **QUICK
+    )
+    assert RunFolder(tmp_path).is_finished and "lacks a picture" in caplog.text
+    assert "rollouts.gif" in run.summary()["drawing_error"]
+
+
 def test_a_run_is_never_overwritten_nor_shared(finished, small_suite, tmp_path):
     with pytest.raises(StlGymError, match="already holds a run"):
         stl_gym.train(small_suite, out=finished.folder, **QUICK)
@@ -140,6 +148,12 @@ def test_a_users_own_module_is_trained_stored_and_reset_row_by_row(small_suite, 
     assert run.evaluation.mean_robustness > run.log[0]["mean_robustness"] + 0.5
     with pytest.raises(StlGymError, match="policy=YourModule"):
         stl_gym.agents.load(tmp_path)
+    with pytest.raises(StlGymError, match=r"^This Linear does not fit the run, which trained a OwnPolicy"):
+        stl_gym.agents.load(tmp_path, policy=torch.nn.Linear(8, 2))
+    with pytest.raises(StlGymError, match=r"^This Linear does not fit"):
+        stl_gym.train(out=tmp_path, resume=True, policy=torch.nn.Linear(8, 2))
+    with pytest.raises(StlGymError, match=r"^policy must be an instance"):
+        stl_gym.agents.load(tmp_path, policy=OwnPolicy)
     agent = stl_gym.agents.load(tmp_path, policy=OwnPolicy())
     assert_same_weights(agent, run.agent)
     observations, _ = gym.make_vec("STL2D-v0", num_envs=2, **agent.env_kwargs).reset(seed=0)

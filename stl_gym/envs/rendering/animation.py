@@ -17,16 +17,20 @@ from stl_gym.world.trajectory import Trajectory
 
 _STEP_MILLISECONDS = 1000 // style.FRAMES_PER_SECOND
 _PAUSE_MILLISECONDS = 1600
+_MOST_STEPS_SHOWN = 250  # of one episode
 
 
 def save_gif(trajectories: Series | Mapping[str, Series], path: PathLike) -> None:
-    """Play the trajectories one after another, with a frame for each state and a pause on each verdict."""
+    """Play the trajectories one after another, with a frame for each state and a pause on each verdict.
+
+    An episode of more than 250 steps shows 250 that are evenly spaced. The trail still passes through every state.
+    """
     listed = as_list(trajectories)
     if Path(path).suffix.lower() != ".gif":
         raise StlGymError(f"Cannot save an animation as {str(path)!r}. The name must end in .gif.")
     durations = []
     for trajectory in listed:
-        durations += [_STEP_MILLISECONDS] * (len(trajectory.states) - 1) + [_PAUSE_MILLISECONDS]
+        durations += [_STEP_MILLISECONDS] * len(_shown_steps(trajectory)) + [_PAUSE_MILLISECONDS]
     require_memory("The GIF", len(durations) * WIDTH * HEIGHT)  # Pillow holds all frames until the end
     images = map(_Palette().apply, _frames(listed))
     with replacing(path) as partial:
@@ -35,13 +39,20 @@ def save_gif(trajectories: Series | Mapping[str, Series], path: PathLike) -> Non
         )
 
 
+def _shown_steps(trajectory: Trajectory) -> list[int]:
+    """The steps that get a frame before the verdict's."""
+    steps = len(trajectory.states) - 1
+    count = min(steps, _MOST_STEPS_SHOWN)
+    return [frame * steps // count for frame in range(count)]
+
+
 def _frames(trajectories: list[Trajectory]) -> Iterator[np.ndarray]:
     renderer = Renderer(trajectories[0].world)
     for trajectory in trajectories:
         if trajectory.world != renderer.world:
             renderer = Renderer(trajectory.world)
-        for length in range(1, len(trajectory.states)):
-            yield renderer.frame(trajectory.formula, trajectory.states[:length])
+        for step in _shown_steps(trajectory):
+            yield renderer.frame(trajectory.formula, trajectory.states[: step + 1])
         outcome = trajectory.robustness, trajectory.satisfied
         yield renderer.frame(trajectory.formula, trajectory.states, outcome)
 
