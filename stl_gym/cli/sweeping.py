@@ -24,7 +24,7 @@ def sweep(
     seeds: Annotated[int, Option(help="Training seeds for each variant.")] = 3,
     seed: Annotated[int, Option(help="The first of them.")] = 0,
     workers: Annotated[
-        int | None, Option(metavar="N", help="Local processes; by default one a core. 0 trains here, without Dask.")
+        int | None, Option(metavar="N", help="Local processes; by default one a core. 0 trains in this one.")
     ] = None,
     scheduler: Scheduler = None,
     as_json: AsJson = False,

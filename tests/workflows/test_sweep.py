@@ -1,7 +1,9 @@
 import csv
 import json
+import multiprocessing
 import os
 import socket
+import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -9,13 +11,15 @@ from concurrent.futures import ThreadPoolExecutor
 import dask
 import psutil
 import pytest
+from dask_cluster import local_cluster
 from distributed import Client
 
 import stl_gym
 from stl_gym.cli import main
 from stl_gym.workflows.sweep import cluster
 from stl_gym.workflows.sweep.grid import variants
-from stl_gym.workflows.sweep.jobs import Job
+from stl_gym.workflows.sweep.jobs import Job, claim
+from stl_gym.workflows.sweep.local import run_locally
 from stl_gym.workflows.sweep.parcels import pack, train_elsewhere, unpack
 
 WORLD = """
@@ -39,6 +43,61 @@ def without_dask(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
 
 
+def test_local_workers_open_no_port_and_train_the_same_agent(task, tmp_path, without_dask):
+    sockets = {}
+
+    def look(stage, done, total):
+        sockets.update(
+            {each.pid: psutil.Process(each.pid).net_connections() for each in multiprocessing.active_children()}
+        )
+        sockets["sweep"] = [each for each in psutil.Process().net_connections() if each not in before]
+
+    before = psutil.Process().net_connections()
+    result = stl_gym.sweep(tmp_path / "out", *task, encodings="none", settings=TINY, seeds=1, progress=look)
+    assert list(sockets.values()) == [[], []] and not multiprocessing.active_children()
+    here = stl_gym.train(*task, encoding="none", **TINY)
+    assert result.rows[0].runs[0].mean_robustness == here.evaluation.mean_robustness
+
+
+def test_a_local_workers_death_costs_only_its_own_job_a_try(tmp_path):
+    class Deadly:
+        def __init__(self, name, deaths):
+            self.tries, self.deaths = tmp_path / name, deaths
+
+        def run(self):
+            with self.tries.open("a") as file:
+                file.write("x")
+            return os._exit(1) if self.tries.stat().st_size <= self.deaths else None
+
+    jobs = [Deadly("greedy", 99), Deadly("unlucky", 1), Deadly("sound", 0)]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("stl_gym.workflows.sweep.local._MOST_DEATHS", 2)
+        reasons = {job.tries.name: (job.tries.read_text(), reason) for job, reason in run_locally(jobs, 2)}
+    assert reasons.pop("greedy") == ("xx", "2 workers in turn died on it. It may need more memory.")
+    assert reasons == {"unlucky": ("xx", None), "sound": ("x", None)}
+
+
+def test_a_script_without_a_main_guard_is_told(tmp_path):
+    (tmp_path / "script.py").write_text("from stl_gym.workflows.sweep.local import *\nlist(run_locally([0], 1))")
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    done = subprocess.run([sys.executable, tmp_path / "script.py"], capture_output=True, text=True, env=environment)
+    assert "JobError: Cannot start the workers. A script must" in done.stderr
+
+
+def test_of_several_designs_at_once_one_gets_the_folder(tmp_path):
+    with ThreadPoolExecutor(8) as threads:
+        claims = [threads.submit(claim, tmp_path / "out", "sweep", {"number": number}) for number in range(8)]
+    refusals = [str(each.exception()) for each in claims if each.exception()]
+    assert len(refusals) == 7 and all("other arguments" in refusal for refusal in refusals)
+
+
+def test_a_parcel_never_mixes_with_another_commands_run(tmp_path):
+    unpack({"run.json": b"first"}, tmp_path)
+    with pytest.raises(stl_gym.JobError, match="a different run"):
+        unpack({"run.json": b"second", "log.csv": b""}, tmp_path)
+    assert pack(tmp_path) == {"run.json": b"first"}
+
+
 def test_a_killed_workers_run_is_tried_again_and_gives_the_same_agent(task, tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_NUM_THREADS", "4")  # as a large machine would have it
 
@@ -50,21 +109,15 @@ def test_a_killed_workers_run_is_tried_again_and_gives_the_same_agent(task, tmp_
         pools = (pool["num_threads"] for pool in threadpool_info())
         return {numba.config.NUMBA_NUM_THREADS, torch.get_num_threads(), *pools}
 
-    with cluster.local_cluster(2) as local, Client(local, set_as_default=False) as client:
+    with local_cluster(2) as local, Client(local, set_as_default=False) as client:
         monkeypatch.undo()
         nannies = list(local.workers.values())
-        processes = [psutil.Process(), *(psutil.Process(nanny.pid) for nanny in nannies)]
-        ports = {each.laddr for one in processes for each in one.net_connections() if each.status == "LISTEN"}
-        servers = [local.scheduler_address, *(at for each in nannies for at in (each.address, each.worker_address))]
-        assert {f"tcp://{ip}:{port}" for ip, port in ports} == set(servers)
-        assert {ip for ip, _ in ports} == {"127.0.0.1"}
-
         with ThreadPoolExecutor(1) as background:
             arguments = {"encodings": "none", "settings": TINY, "scheduler": local.scheduler_address}
             sweeping = background.submit(stl_gym.sweep, tmp_path / "out", *task, seeds=2, **arguments)
             while not (lost := client.processing()[nannies[0].worker_address]) and not sweeping.done():
                 time.sleep(0.02)
-            processes[1].kill()
+            psutil.Process(nannies[0].pid).kill()
             result = sweeping.result(timeout=300)
         assert lost and not result.failures
         sent_to = [step for step in client.story(*lost) if step[1:3] != ("processing",) * 2 and step[2] == "processing"]
@@ -87,8 +140,8 @@ def test_a_run_that_kills_its_worker_spares_those_queued_behind_it(tmp_path, mon
 
     monkeypatch.setattr(cluster, "_on_worker", on_worker)
     jobs = [Job(tmp_path / name, {}) for name in ("greedy", "first", "second")]
-    with dask.config.set({"distributed.scheduler.allowed-failures": 0}):
-        reasons = {job.folder.name: reason for job, reason in cluster.run_on_cluster(jobs, 1, None)}
+    with dask.config.set({"distributed.scheduler.allowed-failures": 0}), local_cluster(1) as local:
+        reasons = {job.folder.name: reason for job, reason in cluster.run_on_cluster(jobs, local.scheduler_address)}
     assert "died on it" in reasons.pop("greedy") and reasons == {"first": None, "second": None}
 
 
@@ -105,6 +158,8 @@ def test_a_finished_run_counts_only_with_the_defaults_and_its_results(task, tmp_
         return stl_gym.sweep(tmp_path / "out", *task, encodings="none", settings=TINY, seeds=2, workers=0)
 
     first, second = (run.folder for run in sweep().rows[0].runs.values())
+    (first / "rollouts.gif").unlink()
+    assert sweep().skipped == 2
     (second / "checkpoint.safetensors").unlink()
     with pytest.raises(stl_gym.StlGymError, match="delete that run's folder"):
         sweep()
@@ -182,7 +237,7 @@ def test_a_setting_applies_where_it_exists_and_names_stay_apart():
         ({"settings": {"hiden": 8}}, "Did you mean 'hidden'"),
         ({"settings": {"hidden": [8, -1]}}, "hidden must be a whole number"),
         ({"seeds": 0}, "seeds must be"),
-        ({"workers": None}, r'pip install "\.\[sweep\]"'),
+        ({"workers": None, "scheduler": "127.0.0.1:1"}, r'pip install "\.\[sweep\]"'),
         ({"workers": 2, "scheduler": "127.0.0.1:1"}, "either"),
         ({"workers": None, "scheduler": "localhost"}, "looks like"),
         ({"workers": None, "scheduler": "127.0.0.1:87860"}, "looks like"),

@@ -40,7 +40,7 @@ def reproduce(
 
     ``quick`` takes one seed, 300 epochs, and the gradient planner in place of IPOPT. Finished runs are kept,
     so a second call with the same arguments carries on where the first stopped. ``workers`` and ``scheduler`` are
-    those of `sweep`, but by default the runs take turns in this process, which needs no Dask.
+    those of `sweep`, but by default the runs take turns in this process.
     """
     folder, suite = Path(out), Suite.load("paper194")
     seeds, epochs = (

@@ -1,1 +1,1 @@
-"""Many training runs, in this process or on a Dask cluster."""
+"""Many training runs, in this process, in local workers or on a Dask cluster."""

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from stl_gym.agents.run_folder import RunFolder
-from stl_gym.errors import JobError, StlGymError
-from stl_gym.files import require_unused_folder
+from stl_gym.errors import StlGymError
+from stl_gym.files import locked, require_unused_folder
 from stl_gym.progress import Progress, silent
 from stl_gym.storage import load_description, save_description
 from stl_gym.workflows.recipe import Request
-from stl_gym.workflows.training import settle, train
+from stl_gym.workflows.training import reason_for, settle, train
 from stl_gym.world.suite import Suite
 
 
@@ -34,8 +34,7 @@ class Job:
     ) -> "Job":
         """Raises if the run could not be trained, or if the folder holds anything but this very run."""
         run_folder = RunFolder(folder)
-        if not run_folder.record.exists():
-            require_unused_folder(folder)
+        require_unused_folder(folder, unless=run_folder.record)
         request = Request(specs, None, algo, encoding, seed, embedding or {}, settings)
         try:
             recipe, given = settle(_spelled_out(request) if run_folder.record.exists() else request, run_folder)
@@ -44,14 +43,14 @@ class Job:
         vectors = encoding if recipe.encoding == encoding else given  # a name, or what the file holds
         choices = {"specs": specs, "algo": algo, "encoding": vectors, "seed": seed, "embedding": embedding}
         job = Job(folder, choices | settings)
-        for needed in (run_folder.scores, run_folder.checkpoint) if job.is_finished else ():
-            if not needed.exists():
-                raise StlGymError(f"{needed} is missing. Put it back, or delete that run's folder to train it again.")
+        if job.is_finished and not run_folder.checkpoint.exists():
+            advice = "Put it back, or delete that run's folder to train it again."
+            raise StlGymError(f"{run_folder.checkpoint} is missing. {advice}")
         return job
 
     @property
     def is_finished(self) -> bool:
-        return RunFolder(self.folder).gif.exists()
+        return RunFolder(self.folder).is_finished
 
     def run(self, progress: Progress = silent) -> str | None:
         """Train, or carry on training. Returns the reason for a failure, which must not stop the other runs."""
@@ -70,10 +69,6 @@ def _spelled_out(request: Request) -> Request:
     return replace(request, algo=fresh.algo, embedding=embedding, settings=asdict(fresh.settings))
 
 
-def reason_for(error: BaseException) -> str:
-    return str(error) if isinstance(error, StlGymError | JobError) else f"{type(error).__name__}: {error}"
-
-
 @cache
 def _compile() -> None:
     """Train a trifle, so that the seconds of a process's first run do not pay for compiling."""
@@ -83,8 +78,10 @@ def _compile() -> None:
 def claim(folder: Path, kind: str, design: Mapping[str, Any]) -> None:
     """Take an unused folder for many runs, or one that was taken for the same ``design``."""
     record = folder / f"{kind}.json"
-    if not record.exists():
-        require_unused_folder(folder)
-        save_description(record, kind, {"design": design})
-    elif (earlier := load_description(record, kind).get("design")) != design:
+    require_unused_folder(folder, unless=record)  # or the lock's file would be left among a stranger's
+    with locked(folder / ".lock"):
+        require_unused_folder(folder, unless=record)
+        if not record.exists():
+            save_description(record, kind, {"design": design})
+    if (earlier := load_description(record, kind).get("design")) != design:
         raise StlGymError(f"{folder} holds a {kind} with other arguments ({earlier}). Choose another folder.")

@@ -29,8 +29,13 @@ def unpack(parcel: Mapping[str, bytes], folder: Path) -> None:
             raise JobError(f"A worker sent back {name!r}, which is no file of a run.")
     run_folder = RunFolder(folder)
     with run_folder.claimed(resume=True):
+        record = run_folder.record
+        if record.exists() and record.read_bytes() != parcel.get(record.name):
+            raise JobError(f"Another command put a different run in {folder} meanwhile.")
+        if run_folder.is_finished:  # by another command, which may be reading it now
+            return
         # In this order, a crash leaves a folder that counts as a run, and not as a finished one.
-        for name in sorted(parcel, key=lambda name: (name != run_folder.record.name, name == run_folder.gif.name)):
+        for name in sorted(parcel, key=lambda name: (name != record.name, name == run_folder.scores.name)):
             write_file(folder / name, parcel[name])
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from stl_gym.errors import StlGymError, import_extra, require_whole
 from stl_gym.progress import Progress
 from stl_gym.workflows.sweep.jobs import Job
+from stl_gym.workflows.sweep.local import run_locally
 
 _ADDRESS = re.compile(r"((tcp|tls)://)?(\w[\w.-]*|\[[\da-fA-F:]+\]):(?P<port>\d{1,5})")
 
@@ -29,7 +30,6 @@ class Pool:
             address = isinstance(self.scheduler, str) and _ADDRESS.fullmatch(self.scheduler)
             if not (address and 0 < int(address["port"]) < 2**16):
                 raise StlGymError(f"A scheduler's address looks like tcp://127.0.0.1:8786, not {self.scheduler!r}.")
-        if self.workers != 0:
             import_extra("distributed", "sweep")
 
     def finish(self, jobs: Sequence[Job], progress: Progress) -> dict[Path, str]:
@@ -37,10 +37,12 @@ class Pool:
         pending, failures = [job for job in jobs if not job.is_finished], {}
         if self.workers == 0 or not pending:
             outcomes = ((job, job.run(progress)) for job in pending)
+        elif self.scheduler is None:
+            outcomes = run_locally(pending, self.workers)
         else:
             from stl_gym.workflows.sweep.cluster import run_on_cluster
 
-            outcomes = run_on_cluster(pending, self.workers, self.scheduler)
+            outcomes = run_on_cluster(pending, self.scheduler)
         skipped = len(jobs) - len(pending)
         progress("Runs", skipped, len(jobs))
         with closing(outcomes):  # an interrupt must stop the workers too

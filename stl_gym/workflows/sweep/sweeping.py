@@ -40,7 +40,7 @@ def sweep(
         settings: a value or a list of them for each setting, such as ``{"hidden": [32, 64], "embedding.size": 10}``.
             Each applies to the algorithms and encodings that have it.
         seeds: how many, counting up from ``seed``.
-        workers: local Dask processes; by default one a core. With 0, the runs take turns here, without Dask.
+        workers: local processes; by default one a core. With 0, the runs take turns in this one.
         scheduler: the address of a Dask cluster to use instead.
     """
     folder, pool, grid = Path(out), Pool(workers, scheduler), variants(algos, encodings, settings or {})
