@@ -10,6 +10,7 @@ from typer import Argument, Option, prompt
 
 from stl_gym.cli import options
 from stl_gym.errors import StlGymError, require_known
+from stl_gym.files import require_writable
 
 if TYPE_CHECKING:
     from stl_gym.language.translator import Reading, Translation
@@ -39,7 +40,8 @@ def translate(
 ) -> int:
     """Turn English into a formula: the best reading, one a line.
 
-    Doubts go to standard error. A refused line of --file gives a # comment, and the exit status 2.
+    Doubts and applied corrections go to standard error.
+    A refused line of --file gives a # comment, and the exit status 2.
     """
     from stl_gym.cli import output
     from stl_gym.language.corrections import DEFAULT_FILE, Corrections
@@ -51,7 +53,7 @@ def translate(
         raise StlGymError("Give either a text or --file.")
     require_known("notation", notation or "infix", NOTATIONS)
     lines = read_lines(file) if file else {0: text or ""}
-    places, known = _names(names, world), Corrections(corrections or DEFAULT_FILE)
+    places, known = _names(names, world), Corrections.existing(corrections or DEFAULT_FILE)
     results = Translator.load(translator, base).translate_all(list(lines.values()), places, known)
 
     def describe(reading: "Reading") -> dict[str, Any]:
@@ -69,9 +71,13 @@ def translate(
                 raise
             entries.append({"text": line, "error": f"Line {number}: {error}"})
         else:
-            entries.append({"text": line, **readings[0], "doubt": result.doubt, "readings": readings})
+            source = _source(result.readings[0])
+            entries.append({"text": line, **readings[0], "doubt": result.doubt, **source, "readings": readings})
+            place = f"Line {number}: " if file else ""
             if result.doubt:
-                print(f"{f'Line {number}: ' if file else ''}{result.doubt}\n{result.listing()}", file=sys.stderr)
+                print(f"{place}{result.doubt}\n{result.listing()}", file=sys.stderr)
+            if result.corrected_by:
+                print(f"{place}Applied a correction from {result.corrected_by}.", file=sys.stderr)
     refused = sum("error" in entry for entry in entries)
     failure = {"error": f"{refused} of the {len(entries)} lines could not be translated."} if refused else {}
     if as_json:
@@ -100,27 +106,32 @@ def say(
     When unsure, it asks which reading is meant; with no terminal, it lists them and stops.
     """
     from stl_gym.cli.trajectories import report
-    from stl_gym.language.corrections import DEFAULT_FILE
+    from stl_gym.language.corrections import DEFAULT_FILE, Corrections
     from stl_gym.language.translator import Translator
     from stl_gym.workflows import saying
     from stl_gym.world.world import World
 
     loaded, origin = World.load(world or "paper"), options.parse_start(start)
+    known = Corrections.existing(corrections or DEFAULT_FILE)
+    require_writable(gif)
+    require_writable(figure)
     said = saying.say(
         text,
         loaded,
-        choose=(lambda unsure: _ask(unsure, loaded)) if sys.stdin.isatty() and not as_json else None,
+        choose=(lambda unsure: _ask(unsure, loaded)) if sys.stdin and sys.stdin.isatty() and not as_json else None,
         start=origin,
         seed=seed,
         translator=Translator.load(translator, base),
-        corrections=corrections or DEFAULT_FILE,
+        corrections=known.path,
     )
     details = {"english": said.driven.english, "translation": str(said.asked.formula), "obeyed": said.obeyed}
     if not as_json:
+        if said.asked.corrected_by:
+            print(f"Applied a correction from {said.asked.corrected_by}.")
         print(f"Understood: {said.asked.english}")
         if said.formula is not said.asked.formula:
             print(f"Fitted to {loaded.horizon} steps: {said.driven.english}")
-    report({said.agent: [said.trajectory]}, gif, figure, as_json, True, **details)
+    report({said.agent: [said.trajectory]}, gif, figure, as_json, True, **details, **_source(said.asked))
     return int(not said.obeyed)
 
 
@@ -210,6 +221,10 @@ def study_language(
     rows = [[run["target"], name, *scores.values()] for run in runs for name, scores in run["scores"].items()]
     header = ["Target", "Test set", "Tested", "Jaccard", "Dice", "Exact", "Same meaning"]
     output.print_table(header, rows, f"{model}, trained on {sentences:,} sentences")
+
+
+def _source(reading: "Reading") -> dict[str, str | None]:
+    return {"corrected_by": str(reading.corrected_by) if reading.corrected_by else None}
 
 
 def _names(names: str | None, world: str | None) -> Sequence[str]:

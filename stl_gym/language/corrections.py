@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from stl_gym.errors import StlGymError
-from stl_gym.files import PathLike, exists
+from stl_gym.files import PathLike, exists, locked
 from stl_gym.language.words import unclear_parts, words_of
 from stl_gym.logic.analysis import region_names
 from stl_gym.logic.formula import Formula
@@ -33,6 +33,13 @@ class Corrections:
         self.path = Path(path)
         self._entries = self._read()
 
+    @classmethod
+    def existing(cls, path: PathLike = DEFAULT_FILE) -> Self:
+        """Corrections to apply. Only the default file may be missing, since any other name would be a typo."""
+        if Path(path) != Path(DEFAULT_FILE) and not exists(path):
+            raise StlGymError(f"There is no file of corrections {path}. Check the name; `stl-gym correct` makes one.")
+        return cls(path)
+
     def _read(self) -> dict[str, Correction]:
         if not exists(self.path):
             return {}
@@ -59,6 +66,7 @@ class Corrections:
         if not _key(text):
             raise StlGymError("The command is empty.")
         added = {_key(text): Correction(text, formula, tuple(names))}
-        self._entries = self._read() | added  # another process may have added some
-        listed = [{**each._asdict(), "formula": str(each.formula)} for each in self.entries]
-        save_description(self.path, "list of corrections", {"corrections": listed})
+        with locked(self.path.with_name(f".{self.path.name}.lock")):
+            self._entries = self._read() | added  # another process may have added some
+            listed = [{**each._asdict(), "formula": str(each.formula)} for each in self.entries]
+            save_description(self.path, "list of corrections", {"corrections": listed})

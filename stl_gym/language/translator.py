@@ -45,6 +45,7 @@ class Reading(NamedTuple):
     formula: Formula
     command: Command | None  # None for a user's formula that fits no pattern
     probability: float = 1.0
+    corrected_by: Path | None = None  # the file of corrections that gave this reading, in place of the model
 
     @classmethod
     def of(cls, formula: Formula) -> Self:
@@ -64,6 +65,10 @@ class Translation:
     @property
     def formula(self) -> Formula:
         return self.readings[0].formula
+
+    @property
+    def corrected_by(self) -> Path | None:
+        return self.readings[0].corrected_by
 
     def listing(self) -> str:
         numbered = enumerate(self.readings, 1)
@@ -101,7 +106,7 @@ class Translator:
         for number, text in enumerate(texts):
             try:
                 if corrections and (formula := corrections.find(text, places.names)):
-                    results[number] = Translation(text, (Reading.of(formula),))
+                    results[number] = Translation(text, (Reading.of(formula)._replace(corrected_by=corrections.path),))
                 else:
                     sentence = places.lift(text)
                     self.network.tokens([sentence.text])  # raises if it is too long
