@@ -12,6 +12,7 @@ from stl_gym.agents.soap import Soap
 from stl_gym.compiled.devices import Device, choose_device
 from stl_gym.errors import JobError
 from stl_gym.language.network import Network
+from stl_gym.language.seeding import seeded
 from stl_gym.language.shorthand import Pair
 from stl_gym.progress import Progress, silent
 from stl_gym.seeds import stream
@@ -43,8 +44,7 @@ def fit(
     device = choose_device(settings.device, True)
     weights = list(network.to(device).train(settings.dropout).learned().values())
     optimiser = _optimiser(weights, settings)
-    with torch.random.fork_rng():
-        torch.manual_seed(int(generator.integers(2**31)))
+    with seeded(int(generator.integers(2**31)), device):
         for update, rows in enumerate(batches):
             progress("Fine-tuning", update, len(batches))
             share = (update + 0.5) / len(batches)

@@ -13,14 +13,14 @@ from stl_gym.files import PathLike
 from stl_gym.language.generative import GenerativeNetwork
 from stl_gym.language.network import Network
 from stl_gym.language.pointing import PointingNetwork
+from stl_gym.language.seeding import seeded
 from stl_gym.storage import load_arrays, reading, save_arrays
 
 
 def new_network(base: str, words: Sequence[str], rank: int, seed: int = 0, revision: str | None = None) -> Network:
     """``base`` names a sequence-to-sequence model, a causal model or a text encoder, or its folder."""
     kind, tokenizer, model = _load_base(base, revision)
-    with torch.random.fork_rng():
-        torch.manual_seed(seed)
+    with seeded(seed):
         network = kind(tokenizer, model, words, rank)
     network.base, network.revision = base, revision
     return network.eval()
