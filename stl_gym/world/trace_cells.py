@@ -40,9 +40,9 @@ def decimal_mark(columns: Mapping[str, Sequence[str]], text: str, delimiter: str
     mark = marks[0] if marks else "."
     if marks and all(_GROUPED[mark].fullmatch(cell) for cells in columns.values() for cell in cells if mark in cell):
         other = _OTHER_MARK[mark]
-        # Semicolons go with decimal commas, and so with points between thousands, as in 1.200 beside 50.
+        # Semicolons go with decimal commas, and all else with points. But 2.400 beside 950 looks like thousands.
         is_mixed = any(len({mark in cell for cell in cells}) == 2 for cells in columns.values())
-        is_unusual = delimiter != ";" if mark == "," else delimiter == ";" and is_mixed
+        is_unusual = (mark == ",") != (delimiter == ";") or (is_mixed and delimiter != ",")
         if is_unusual or (other != delimiter and re.search(rf"\d[{other}]\d", text)):
             raise StlGymError(f"The mark in {first_with(mark)} may set off decimals or thousands. {advice}")
     return mark
