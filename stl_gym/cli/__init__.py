@@ -3,8 +3,15 @@
 Commands import their work when they run, so that ``--help`` stays quick.
 """
 
+import io
+import json
+import os
 import sys
+import traceback
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TextIO
 
 import typer
 
@@ -52,25 +59,54 @@ for _command in (
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run a command, and return its exit status."""
+    """Run a command, and return its exit status. That is 1 only for a formula that is not satisfied."""
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    stdout, stderr = sys.stdout, sys.stderr  # Typer replaces both after a broken pipe
     try:
+        if isinstance(stdout, io.TextIOWrapper):
+            stdout.reconfigure(errors="backslashreplace")  # its encoding may lack a letter of a signal's name
         status = app(arguments, prog_name="stl-gym", standalone_mode=False) or 0
-    except typer.TyperException as error:
-        return _fail(f"{error.format_message()} See --help.", 2, arguments)
-    except StlGymError as error:
-        return _fail(str(error), 2, arguments)
-    except (JobError, OSError, MemoryError) as error:
-        return _fail(str(error) or "The machine ran out of memory.", 3, arguments)
-    except (KeyboardInterrupt, typer.Abort):
-        status = 130
-    return _fail("Interrupted.", 130, arguments) if status == 130 else status
-
-
-def _fail(message: str, status: int, arguments: Sequence[str]) -> int:
-    print(f"Error: {message}", file=sys.stderr)
-    if "--json" in arguments:
-        import json
-
-        print(json.dumps({"error": message}))
+        if status == 130:
+            raise KeyboardInterrupt
+        if stdout:
+            stdout.flush()  # a result that cannot be delivered is a failure
+    except BaseException as error:
+        message, status = _explain(error)
+        details = traceback.format_exc() if os.environ.get("STL_GYM_TRACEBACK") else ""
+        _write_last(stderr, f"{details}Error: {message}\n")
+        _write_last(stdout, json.dumps({"error": message}) + "\n" if "--json" in arguments else "")
     return status
+
+
+def _explain(error: BaseException) -> tuple[str, int]:
+    """The message and the exit status."""
+    # Typer and Rich turn a broken pipe into the exit status 1, and Typer turns any EOFError into an interrupt.
+    if isinstance(error, SystemExit) and isinstance(error.__context__, BrokenPipeError):
+        error = error.__context__
+    elif isinstance(error, typer.Abort) and isinstance(error.__cause__, EOFError):
+        error = error.__cause__
+    if isinstance(error, KeyboardInterrupt | typer.Abort):
+        return "Interrupted.", 130
+    if isinstance(error, typer.TyperException):
+        return f"{error.format_message()} See --help.", 2
+    if isinstance(error, StlGymError):
+        return str(error), 2
+    if isinstance(error, MemoryError):
+        return str(error) or "The machine ran out of memory.", 3
+    if isinstance(error, JobError | OSError):
+        return str(error) or type(error).__name__, 3
+    origin = traceback.extract_tb(error.__traceback__)[-1]
+    what = f"Unexpected {type(error).__name__} at {origin.filename}:{origin.lineno}: {error}"
+    return f"{what} (STL_GYM_TRACEBACK=1 shows the traceback.)", 3
+
+
+def _write_last(stream: TextIO | None, text: str) -> None:
+    """If the stream is broken, drop what it holds. Python would try again as it exits, and change the status."""
+    if stream is None:
+        return
+    try:
+        stream.write(text)
+        stream.flush()
+    except (OSError, ValueError):
+        with suppress(OSError, ValueError), Path(os.devnull).open("w") as nowhere:
+            os.dup2(nowhere.fileno(), stream.fileno())
