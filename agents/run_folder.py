@@ -61,18 +61,21 @@ class RunFolder:
             self.agent, "agent", arrays, {"kind": agent.kind, "encoding": agent.encoding.digest, "agent": description}
         )
 
-    def load_agent(self, policy: Any = None) -> TrainedAgent:
+    def load_suite(self) -> Suite:
         if not self.record.exists():
             raise StlGymError(f"{self.path} is not a run folder: it has no run.json.")
         record = load_description(self.record, "run")
+        with reading(self.record):
+            return Suite.from_data(record["suite"])
+
+    def load_agent(self, policy: Any = None) -> TrainedAgent:
+        suite = self.load_suite()
         if not self.agent.exists():
             raise StlGymError(
                 f"{self.path} has no agent yet. Continue with `stl-gym train --resume --out {self.path}`."
             )
         arrays, description = load_arrays(self.agent, "agent")
         encoding = load_encoding(self.encoding)
-        with reading(self.record):
-            suite = Suite.from_data(record["suite"])
         if description.get("encoding") != encoding.digest or suite.world != encoding.suite.world:
             raise StlGymError(f"The files in {self.path} do not match: they come from different runs.")
         kind = description.get("kind", "")

@@ -1,8 +1,9 @@
-"""Random formulas on random traces, judged here and by three others: python -m benchmarks.trust.differential
+"""Random formulas on random traces, judged here and by others: python -m benchmarks.trust.differential
 
 The tests' naive evaluator gets the whole logic, and also checks the verdict, the explanation and the monitor.
 RTAMT and stlcg++ get the operators that they have, and no window that passes the end of the trace: each tool has
-its own rule for those.
+its own rule for those. RTAMT also gets responses, whose windows it cuts at the end as we do. The judge of paths
+gets random maps, and samples each step finely.
 """
 
 import argparse
@@ -16,10 +17,12 @@ import stl_gym
 from stl_gym.logic import formula as f
 from stl_gym.logic.explanation import Explanation
 from stl_gym.logic.monitor import SignalMonitor
-from tests import oracle
+from tests import oracle, path_judge
 from tests.random_formulas import BOXES, SIGNALS, RandomFormulas, columns
+from tests.random_paths import RandomPaths
 
-JUDGES = ("oracle", "rtamt", "stlcgpp")
+JUDGES = ("oracle", "paths", "rtamt", "responses", "stlcgpp")
+CLEAR_MARGIN = 0.1  # more than any atom changes between two of the judge's points
 REGIONS = {name: stl_gym.Box(*sides).inside() for name, sides in BOXES.items()}
 
 
@@ -56,7 +59,12 @@ def against_the_oracle(engine, trace, known_horizon):
             return f"the explanation ends in {reasons[-1]}"
     elif math.isfinite(margin):
         return f"the explanation stops at {reasons[-1]}"
-    monitor = SignalMonitor(formula, SIGNALS, REGIONS, len(trace) - 1 if known_horizon else None)
+    return against_the_monitor(engine, trace, known_horizon)
+
+
+def against_the_monitor(engine, trace, known_horizon):
+    (robustness, satisfied), horizon = engine.judge(trace, 0), len(trace) - 1 if known_horizon else None
+    monitor = SignalMonitor(engine.formulas[0], SIGNALS, engine.regions, horizon, engine.scoring_rules)
     statuses = [monitor.status, *map(monitor.step, trace), *([] if known_horizon else [monitor.finish()])]
     if statuses[-1] != (robustness, robustness, "satisfied" if satisfied else "violated"):
         return f"the monitor ends in {statuses[-1]}, for {robustness}"
@@ -67,14 +75,48 @@ def against_the_oracle(engine, trace, known_horizon):
     return None
 
 
+def against_the_path_judge(formula, shapes, trace, known_horizon):
+    regions = {name: shape.inside() for name, shape in shapes.items()}
+    engine, named = stl_gym.Engine([formula], SIGNALS, regions, "strict"), dict(zip(SIGNALS, trace.T, strict=True))
+    robustness, satisfied = engine.judge(trace, 0)
+    if satisfied and not path_judge.accepts(formula, shapes, named):
+        return f"satisfied at {robustness}, but the judge rejects it"
+    if not satisfied and path_judge.accepts(formula, shapes, named, CLEAR_MARGIN):
+        return f"refused at {robustness}, but the judge finds a clear margin"
+    if robustness > stl_gym.Engine([formula], SIGNALS, regions).robustness(trace, 0):
+        return f"{robustness} is above the robustness of the samples"
+    if Explanation(engine, trace).reasons[0][2:] != (robustness, satisfied):
+        return f"the explanation differs from {robustness}"
+    return against_the_monitor(engine, trace, known_horizon)
+
+
+def responses(count, seed):
+    """``G (trigger -> duty)`` on short traces, so that many windows pass the end."""
+    bounded = (f.Not, f.And, f.Or, f.Implies, f.Eventually, f.Always, f.Until, f.ExclusiveUntil)
+    source = RandomFormulas(seed, bounded, unbounded=0, truths=0)
+    while count:
+        trigger, duty = source.formula(source.random.choice([0, 0, 1])), source.formula(source.random.randint(1, 2))
+        if oracle.samples_needed(duty) > 1:
+            formula, count = f.Always(f.Implies(trigger, duty)), count - 1
+            length = oracle.samples_needed(formula) + source.random.randint(0, 6)
+            yield stl_gym.Engine([formula], SIGNALS, REGIONS), source.traces(length)
+
+
 def disagreements(judge, count, seed):
+    if judge == "paths":
+        source = RandomPaths(seed)
+        for number, (formula, shapes, trace) in enumerate(source.case() for _ in range(count)):
+            if fault := against_the_path_judge(formula, shapes, trace, known_horizon=number % 2):
+                yield f"{formula} on {trace.tolist()} among {shapes}: {fault}"
+        return
     if judge == "oracle":
         for number, (engine, trace) in enumerate(cases(count, seed)):
             if fault := against_the_oracle(engine, trace, known_horizon=number % 4 < 2):
                 yield f"{engine.formulas[0]} on {trace.tolist()}: {fault}"
         return
-    peer = import_module(f"benchmarks.trust.{judge}_peer")
-    for engine, trace in cases(count, seed, stays_inside, operators=peer.OPERATORS, truths=0):
+    peer = import_module(f"benchmarks.trust.{'rtamt' if judge == 'responses' else judge}_peer")
+    inside = cases(count, seed, stays_inside, operators=peer.OPERATORS, truths=0)
+    for engine, trace in responses(count, seed) if judge == "responses" else inside:
         ours, theirs = engine.robustness(trace, 0), peer.robustness(engine, trace)
         if not close(ours, theirs):
             yield f"{engine.formulas[0]} on {trace.tolist()}: {ours} here, {theirs} in {judge}"

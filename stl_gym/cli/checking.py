@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from stl_gym.cli import options
+from stl_gym.files import require_writable
 
 if TYPE_CHECKING:
     from stl_gym.workflows.checking import Judgement
@@ -33,6 +34,7 @@ def check(
     from stl_gym.cli import output
     from stl_gym.workflows import checking
 
+    require_writable(plot)
     judgement = checking.check(formula, trace, world, time=time, decimal=decimal, rules=rules)
     if plot:
         from stl_gym.envs.rendering.figures import save_figure
@@ -57,7 +59,8 @@ def _print(judgement: "Judgement") -> None:
     print(f"Judged steps {first:,} to {last:,} of {samples:,} samples, by the {judgement.rules} rules.{unread}")
     time = judgement.trace.time
     print(f"The rows are evenly spaced in {time!r}." if time else "No time column was checked; each row is one step.")
-    values = ", ".join(f"{name} = {value:.12g}" for name, value in judgement.values.items())
+    digits = 7 if judgement.between_samples else 12  # a place between samples is found by a search
+    values = ", ".join(f"{name} = {value:.{digits}g}" for name, value in judgement.values.items())
     cause = (
         ", which looks past the end of the trace" if judgement.decided_by_the_end else values and f", where {values}"
     )

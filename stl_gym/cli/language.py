@@ -98,6 +98,7 @@ def say(
     translator: TranslatorFile = None,
     base: Base = None,
     corrections: CorrectionsFile = None,
+    rules: options.RulesName = None,
     seed: options.Seed = 0,
     as_json: options.AsJson = False,
 ) -> int:
@@ -121,6 +122,7 @@ def say(
         choose=(lambda unsure: _ask(unsure, loaded)) if sys.stdin and sys.stdin.isatty() and not as_json else None,
         start=origin,
         seed=seed,
+        rules=rules,
         translator=Translator.load(translator, base),
         corrections=known.path,
     )
@@ -245,7 +247,7 @@ def _ask(translation: "Translation", world: "World") -> "Formula":
     numbered = {str(number): reading.formula for number, reading in enumerate(translation.readings, 1)}
     while answer := prompt("Give a number, a formula, or nothing to stop", "", show_default=False, err=True).strip():
         try:
-            return numbered.get(answer) or Suite([parse(answer)], world)[0]
+            return numbered[answer] if answer in numbered else Suite([parse(answer)], world)[0]
         except StlGymError as error:
             print(error, file=sys.stderr)
     raise StlGymError("No reading was chosen, so nothing was driven.")

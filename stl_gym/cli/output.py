@@ -61,7 +61,8 @@ def print_evaluations(summaries: Sequence[Mapping[str, Any]]) -> None:
         low, high = summary["intervals"]["mean_robustness"]
         scores = summary["mean_robustness"], f"{low:.4f} to {high:.4f}", percent(summary["satisfied"])
         rows.append([summary["agent"], *scores, summary["worst_spec"]["mean_robustness"]])
-    title = f"{first['suite']}: {first['episodes']:,} episodes, task {first['fingerprint'].split('-')[0]}"
+    task = first["fingerprint"].split("-")[0]
+    title = f"{first['suite']}: {first['episodes']:,} episodes, {first['rules']} rules, task {task}"
     print_table(["Agent", "Mean robustness", "95% interval", "Satisfied", "Worst spec"], rows, title)
 
     def cell(scores: Mapping[str, float]) -> str:

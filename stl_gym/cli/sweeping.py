@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from stl_gym.cli.options import AsJson, Specs, WorldName, parse_changes
+from stl_gym.cli.options import AsJson, RulesName, Specs, WorldName, parse_changes
 from stl_gym.errors import JobError
 
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Join this Dask cluster, as in tcp://HOST:8786.")]
@@ -27,6 +27,7 @@ def sweep(
         int | None, Option(metavar="N", help="Local processes; by default one a core. 0 trains in this one.")
     ] = None,
     scheduler: Scheduler = None,
+    rules: RulesName = None,
     as_json: AsJson = False,
 ) -> int:
     """Train algorithms x encodings x settings x seeds. Exits with 3 if a run fails."""
@@ -35,7 +36,7 @@ def sweep(
     from stl_gym.workflows.sweep.pool import describe_failures
 
     choices: dict[str, Any] = {"algos": _split(algo) or "bptt", "encodings": _split(encoding) or None}
-    choices |= {"settings": _values(changes or ()), "seeds": seeds, "seed": seed}
+    choices |= {"settings": _values(changes or ()), "seeds": seeds, "seed": seed, "rules": rules}
     with output.working() as progress:
         result = sweeping.sweep(out, specs, world, workers=workers, scheduler=scheduler, progress=progress, **choices)
     table, records = result.table(), result.records()

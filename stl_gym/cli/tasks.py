@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from stl_gym.cli.options import AsJson, Seed, WorldName
+from stl_gym.cli.options import AsJson, RulesName, Seed, WorldName
 from stl_gym.files import creating, require_new_file
 
 
@@ -15,6 +15,7 @@ def tasks(
     split: Annotated[str, Option(help="train, unseen or deeper. The last two never overlap the first.")] = "train",
     world: WorldName = None,
     seed: Seed = 0,
+    rules: RulesName = None,
     as_json: AsJson = False,
 ) -> None:
     """Generate a suite of feasible formulas for a world."""
@@ -23,7 +24,9 @@ def tasks(
 
     require_new_file(out)
     with output.working() as progress:
-        suite = generate_tasks(count, world or "paper", split=split, seed=seed, progress=progress)
+        suite = generate_tasks(
+            count, world or "paper", split=split, seed=seed, rules=rules or "strict", progress=progress
+        )
     with creating(out) as partial:
         suite.save(partial)
     if as_json:

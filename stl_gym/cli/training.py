@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from stl_gym.cli.options import AsJson, Changes, DeviceName, Seed, Specs, Starts, WorldName, parse_changes
+from stl_gym.cli.options import AsJson, Changes, DeviceName, RulesName, Seed, Specs, Starts, WorldName, parse_changes
 from stl_gym.files import InUseError
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ def train(
     changes: Changes = None,
     resume: Annotated[bool, Option("--resume", help="Continue the run in --out.")] = False,
     seed: Annotated[int | None, Option(help="Fixes every random choice.  [default: 0]")] = None,
+    rules: RulesName = None,
     as_json: AsJson = False,
 ) -> None:
     """Plan, embed, train, evaluate and draw, from scratch.
@@ -50,6 +51,7 @@ def train(
             "encoding": encoding,
             "seed": seed,
             "resume": resume,
+            "rules": rules,
             **recipe.split_settings(settings),
         }
         train_into = partial(training.train, specs, world, progress=progress, **choices)
@@ -82,6 +84,7 @@ def evaluate(
     starts: Starts = 30,
     out: Annotated[Path | None, Option(metavar="DIR", help="Save a table, a plot and every episode.")] = None,
     seed: Seed = 0,
+    rules: RulesName = None,
     as_json: AsJson = False,
 ) -> None:
     """Score agents on the same fresh episodes, by exact robustness."""
@@ -89,7 +92,7 @@ def evaluate(
     from stl_gym.workflows.comparison import compare
 
     with output.working() as progress:
-        evaluations = compare(agents, specs, world, starts=starts, seed=seed, out=out, progress=progress)
+        evaluations = compare(agents, specs, world, starts=starts, seed=seed, out=out, rules=rules, progress=progress)
     summaries = [evaluation.summary() for evaluation in evaluations]
     if as_json:
         return output.print_json(summaries[0] if len(summaries) == 1 else {"agents": summaries})

@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from stl_gym.cli import options
 from stl_gym.errors import StlGymError
+from stl_gym.files import require_writable
 
 if TYPE_CHECKING:
     from stl_gym.world.trajectory import Trajectory
@@ -35,6 +36,8 @@ def run(
     from stl_gym.cli import output
     from stl_gym.workflows import running
 
+    require_writable(gif)
+    require_writable(figure)
     origins: dict[str, Any] = {"start": options.parse_start(start), "starts": starts, "seed": seed}
     with output.working():
         drives = running.run(formula, agent or None, world, rules=rules, **origins)
@@ -65,6 +68,8 @@ def plan(
         raise StlGymError("Give either a formula or --specs.")
     if specs is not None and gif:
         raise StlGymError("--gif draws one formula. For a suite, use --figure.")
+    require_writable(gif)
+    require_writable(figure)
     suite = Suite.load(specs if formula is None else [formula], world, rules)  # type: ignore[arg-type]
     settings = options.parse_changes(changes, ["rules", *inspect.signature(plan_suite).parameters])
     settings |= {"device": device} if device else {}
@@ -136,10 +141,11 @@ def report(
 
 
 def _episode(name: str, trajectory: "Trajectory") -> dict[str, Any]:
-    from stl_gym.logic.analysis import region_names
+    from stl_gym.logic.analysis import region_roles
 
     failure = trajectory.failure
-    crossed = region_names(failure.crossed) if failure and failure.crossed is not None else []
+    roles = region_roles(failure.crossed) if failure and failure.crossed is not None else None
+    crossed = sorted(roles.forbidden | roles.triggers) if roles else []
     return {
         "agent": name,
         **{field: getattr(trajectory, field) for field in ("robustness", "satisfied", "rules", "states", "controls")},

@@ -121,7 +121,7 @@ def _words(clause: Clause, sentence: Lifted) -> Iterator[str]:
         stay = "forever" if each.dwell == math.inf else f"for {numbers[int(each.dwell)]}" if each.dwell else ""
         return " ".join(filter(None, [places(each.places), when, stay]))
 
-    if clause.trigger:
+    if clause.trigger is not None:
         yield f"if {places([clause.trigger])}"
     yield "count" if clause.visits else clause.verb
     yield " then ".join(map(stop, clause.stops))
@@ -129,7 +129,7 @@ def _words(clause: Clause, sentence: Lifted) -> Iterator[str]:
         bound, shift = {"most": ("under", 1), "least": ("over", -1)}.get(clause.verb, (clause.verb, 0))
         is_shifted = clause.visits not in said and clause.visits + shift in said
         yield f"{bound} {said[clause.visits + shift]}" if is_shifted else f"{clause.verb} {numbers[clause.visits]}"
-    if clause.until:
+    if clause.until is not None:
         yield f"until {places([clause.until])}"
     if clause.strict:
         yield "once" if clause.verb == "order" else "only"

@@ -70,12 +70,12 @@ def _stop(stop: Stop, is_later: bool = False, when: Callable[..., str] = _time) 
 
 
 def _clause(clause: Clause) -> str:
-    return (f"whenever in {_place(clause.trigger)}, " if clause.trigger else "") + _duty(clause)
+    return (f"whenever in {_place(clause.trigger)}, " if clause.trigger is not None else "") + _duty(clause)
 
 
 def _duty(clause: Clause) -> str:
     (places, time, _), verb = clause.stops[0], clause.verb
-    when = _time_since if clause.trigger else _time
+    when = _time_since if clause.trigger is not None else _time
     match verb:
         case "visit":
             return "visit " + ", then ".join(_stop(stop, number > 0, when) for number, stop in enumerate(clause.stops))
@@ -86,9 +86,15 @@ def _duty(clause: Clause) -> str:
             regions = tuple(one for place in places for one in options(place))
             named = _listed(map(_place, regions), "or" if verb == "stay" else "and")
             named = "each of " * (verb == "leave" and len(places) > 1) + named
-            if clause.until:
+            if clause.until is not None:
                 return f"{_VERBS[verb]} {named} until {_place(clause.until)} is reached, which it must be"
-            always = " at some point" if verb == "leave" else " from then on" if clause.trigger else " at all times"
+            always = (
+                " at some point"
+                if verb == "leave"
+                else " from then on"
+                if clause.trigger is not None
+                else " at all times"
+            )
             return f"{_VERBS[verb]} {named}{when(time, lasting=verb != 'leave') or always}"
         case "patrol":
             gap = f"at least every {_counted(time.last or 0, 'step')}" if time else "again and again"

@@ -45,7 +45,11 @@ def _merged(one: Clause, other: Clause) -> Clause | None:
     def with_places(clause: Clause, places: tuple[f.Formula, ...]) -> Clause:
         return clause._replace(stops=(clause.stops[0]._replace(places=places), *clause.stops[1:]))
 
-    if one.verb in ("visit", "avoid", "patrol") and not one.trigger and with_places(one, ()) == with_places(other, ()):
+    if (
+        one.verb in ("visit", "avoid", "patrol")
+        and one.trigger is None
+        and with_places(one, ()) == with_places(other, ())
+    ):
         return with_places(one, one.stops[0].places + other.stops[0].places)
     return None
 

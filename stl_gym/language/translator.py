@@ -105,7 +105,7 @@ class Translator:
         places, results, sentences = Places(names), dict[int, Translation | StlGymError](), dict[int, Lifted]()
         for number, text in enumerate(texts):
             try:
-                if corrections and (formula := corrections.find(text, places.names)):
+                if corrections and (formula := corrections.find(text, places.names)) is not None:
                     results[number] = Translation(text, (Reading.of(formula)._replace(corrected_by=corrections.path),))
                 else:
                     sentence = places.lift(text)

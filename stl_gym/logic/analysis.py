@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 from stl_gym.errors import nearest_hint
@@ -9,22 +10,60 @@ from stl_gym.logic import formula as f
 from stl_gym.logic.expression import Signal
 from stl_gym.logic.node import Node, walk
 from stl_gym.logic.parser import error_at_name
+from stl_gym.logic.rules import Rules
 
 
-def samples_needed(formula: f.Formula) -> int:
-    """The length of the shortest trace on which the formula can be judged."""
-    needs: dict[Node, int] = {}
-    for part in formula.walk():
-        need = max((needs[child] for child in part.children), default=1)
+def samples_needed(formula: f.Formula, rules: Rules = Rules.CLASSIC) -> int:
+    """The length of the shortest trace on which the formula can be judged.
+
+    Under the rule for duties, a trigger inside a G with no interval needs none for its windows, which are cut.
+    """
+
+    @cache
+    def need(part: f.Formula, sign: int, may_cut: bool) -> int:
+        if isinstance(part, f.Comparison) or (may_cut and has_trigger(part, sign)):
+            return 1
+        if is_open_ended(part):
+            may_cut = rules.duties and isinstance(part, f.Always if sign > 0 else f.Eventually)
+        needs = [
+            max(need(child, sign * flip, may_cut) for flip in _flips(part, position))  # type: ignore[arg-type]
+            for position, child in enumerate(part.children)
+        ]
         match part:
             case f.Next():
-                need += 1
-            case f.ExclusiveUntil(left, right, (_, last)):  # its left side is not read on the last step
-                need = max(needs[left] + last - 1 if last else 1, needs[right] + last)
+                return needs[0] + 1
+            case f.ExclusiveUntil(interval=(_, last)):  # its left side is not read on the last step
+                return max(needs[0] + last - 1 if last else 1, needs[1] + last)
             case f.TimedUnary(interval=(_, last)) | f.TimedBinary(interval=(_, last)):
-                need += last
-        needs[part] = need
-    return needs[formula]
+                return max(needs) + last
+        return max(needs, default=1)
+
+    return need(formula, 1, False)
+
+
+def _flips(part: Node, position: int) -> tuple[int, ...]:
+    """The signs with which an operand counts."""
+    if isinstance(part, f.Iff):
+        return 1, -1
+    return (-1,) if isinstance(part, f.Not) or (isinstance(part, f.Implies) and position == 0) else (1,)
+
+
+def is_open_ended(part: Node) -> bool:
+    """Whether this is a temporal operator that runs to the end of the trace."""
+    return isinstance(part, f.WeakUntil | f.Release | f.StrongRelease) or getattr(part, "interval", ()) is None
+
+
+def has_trigger(formula: f.Formula, sign: int) -> bool:
+    """Whether ``sign`` times the formula says "if this, then that". A mere choice between duties does not."""
+    if isinstance(formula, f.Or):
+        return sign > 0 and not _is_duty(formula)
+    return isinstance(formula, f.Iff | (f.Implies if sign > 0 else f.And))
+
+
+def _is_duty(formula: f.Formula) -> bool:
+    if isinstance(formula, f.Junction):
+        return all(map(_is_duty, formula.operands))
+    return isinstance(formula, f.Eventually | f.Next | f.Until | f.ExclusiveUntil | f.StrongRelease)
 
 
 def may_be_infinite(formula: f.Formula) -> bool:
@@ -35,13 +74,9 @@ def may_be_infinite(formula: f.Formula) -> bool:
     parts = list(formula.walk())
     if any(isinstance(part, f.Truth) for part in parts):
         return True
-    open_ended = (
-        isinstance(part, f.WeakUntil | f.Release | f.StrongRelease) or getattr(part, "interval", ()) is None
-        for part in parts
-    )
     # Under a trigger, a window that starts past the end is empty.
     looks_ahead = (isinstance(part, f.Next) or (getattr(part, "interval", None) or (0,))[0] for part in parts)
-    return sum(open_ended) > (0 if any(looks_ahead) else 1)
+    return sum(map(is_open_ended, parts)) > (0 if any(looks_ahead) else 1)
 
 
 def check_names(formula: f.Formula, signals: Collection[str], regions: Collection[str]) -> None:
@@ -92,17 +127,13 @@ def region_roles(formula: f.Formula) -> RegionRoles:
 
 
 def _operand_uses(part: Node, position: int, sign: int, meaning: str) -> list[tuple[int, str]]:
-    if isinstance(part, f.Iff):
-        return [(1, "premise"), (-1, "premise")]
-    is_premise = isinstance(part, f.Implies) and position == 0
-    own_sign = -sign if is_premise or isinstance(part, f.Not) else sign
-    if meaning == "premise" or (is_premise and sign > 0):
-        return [(own_sign, "premise")]
-    if isinstance(part, f.Or | f.Implies if sign > 0 else f.And):
-        return [(own_sign, "trigger" if meaning == "ban" else meaning)]
-    if isinstance(part, f.Not | f.Junction | f.Implies):
-        return [(own_sign, meaning)]
-    return [(sign, "leave" if isinstance(part, f.Eventually if sign > 0 else f.Always) else "ban")]
+    if meaning == "premise" or isinstance(part, f.Iff) or (isinstance(part, f.Implies) and position == 0 < sign):
+        meaning = "premise"
+    elif isinstance(part, f.Or | f.Implies if sign > 0 else f.And):
+        meaning = "trigger" if meaning == "ban" else meaning
+    elif not isinstance(part, f.Not | f.Junction | f.Implies):
+        meaning = "leave" if isinstance(part, f.Eventually if sign > 0 else f.Always) else "ban"
+    return [(sign * flip, meaning) for flip in _flips(part, position)]
 
 
 def rewrite(formula: f.Formula, rule: Callable[[f.Formula], f.Formula]) -> f.Formula:

@@ -106,7 +106,9 @@ class Engine:
             raise StlGymError("There are no formulas.")
         for formula in self.formulas:
             check_names(formula, self.signals, self.regions)
-        self.samples_needed = np.array([min(samples_needed(formula), sys.maxsize) for formula in self.formulas])
+        self.samples_needed = np.array(
+            [min(samples_needed(formula, self.scoring_rules), sys.maxsize) for formula in self.formulas]
+        )
         self._longest_need = int(self.samples_needed.max())
         self._tapes: dict[tuple[int, bool, bool], Tape] = {}
         self._last_job: tuple[Any, Any] = None, None
@@ -150,7 +152,7 @@ class Engine:
         for number in used[self.samples_needed[used] > length][:1]:
             raise StlGymError(
                 f"The trace is too short for {self.formulas[number]}: "
-                f"{samples_needed(self.formulas[number])} samples needed, {length} given."
+                f"{samples_needed(self.formulas[number], self.scoring_rules)} samples needed, {length} given."
             )
 
     def check_shapes(self, shape: tuple[int, ...], index_shape: tuple[int, ...] | None) -> tuple[int, ...]:

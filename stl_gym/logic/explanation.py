@@ -7,11 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from stl_gym.logic import formula as f
-from stl_gym.logic.analysis import samples_needed
+from stl_gym.logic.analysis import has_trigger, samples_needed
 from stl_gym.logic.arrays import as_numbers
 from stl_gym.logic.engine import Engine, not_finite, one_verdict
 from stl_gym.logic.formula import Formula
-from stl_gym.logic.lowering import has_trigger
 from stl_gym.logic.outline import Outline, Use
 from stl_gym.logic.primitives import MIN, Extreme, Margin, Pad, Until, Window
 from stl_gym.logic.timelines import Timelines, plain
@@ -84,7 +83,7 @@ class Explanation:
         graph, length = self._graph, self._graph.length
         uses = {entry.use.formula: entry.use for entry in graph.entries()} | self._deciding
         kept = list((self._deciding | uses).values())[:most]
-        lasts = {use: length - (1 if use.padded else samples_needed(use.formula)) for use in kept}
+        lasts = {use: length - (1 if use.padded else samples_needed(use.formula, graph.rules)) for use in kept}
         shown = Timelines(graph, {use.primitive: (0, last) for use, last in lasts.items() if last >= 0})
         if shown.run(self._traces):  # an atom has no value at a step that the verdict does not need
             shown = self._read

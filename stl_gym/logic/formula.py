@@ -1,5 +1,7 @@
 """The formula tree. Nodes are immutable and interned; `docs/logic.md` gives their meaning."""
 
+from typing import NoReturn
+
 from stl_gym.errors import StlGymError, require_known, require_whole
 from stl_gym.logic.expression import Expression, as_expression
 from stl_gym.logic.node import Node, node, require_name
@@ -14,6 +16,9 @@ class Formula(Node):
         for child in self.children:
             if not isinstance(child, Formula):
                 raise StlGymError(f"An operand of {type(self).__name__} must be a formula, not {child!r}.")
+
+    def __bool__(self) -> NoReturn:
+        raise StlGymError("A formula has no truth value. Combine formulas with ~, & and |, and judge one with check.")
 
     def __invert__(self) -> "Formula":
         return Not(self)

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from enum import Enum, auto
 
 from stl_gym.logic import formula as f
+from stl_gym.logic.analysis import has_trigger
 from stl_gym.logic.expression import Number
 from stl_gym.logic.paths import Paths
 from stl_gym.logic.primitives import MAX, MIN, Arithmetic, Constant, Extreme, Graph, Margin, Pad, Until, Window
@@ -163,16 +164,3 @@ def _missing(end: End, kind: int) -> float:
     if end is End.CUT:
         return -kind * math.inf
     return {End.UNREACHED: 0, End.FORGIVEN: math.inf}.get(end, -math.inf)
-
-
-def has_trigger(formula: f.Formula, sign: int) -> bool:
-    """Whether ``sign`` times the formula says "if this, then that". A mere choice between duties does not."""
-    if isinstance(formula, f.Or):
-        return sign > 0 and not _is_duty(formula)
-    return isinstance(formula, f.Iff | (f.Implies if sign > 0 else f.And))
-
-
-def _is_duty(formula: f.Formula) -> bool:
-    if isinstance(formula, f.Junction):
-        return all(map(_is_duty, formula.operands))
-    return isinstance(formula, f.Eventually | f.Next | f.Until | f.ExclusiveUntil | f.StrongRelease)

@@ -23,6 +23,7 @@ def compare(
     starts: int = 30,
     seed: int = 0,
     out: PathLike | None = None,
+    rules: str | None = None,
     progress: Progress = silent,
 ) -> list[Evaluation]:
     """`evaluate` each agent on the same episodes: of ``specs``, or else of the agents' own suite.
@@ -34,13 +35,15 @@ def compare(
         require_unused_folder(out)
     named = resolve_all(agents, seed)
     own = [
-        suite_for(name, agent, specs, world)
+        suite_for(name, agent, specs, world, rules)
         for name, agent in named.items()
-        if wanted_keywords(name, agent).keys() & {"specs", "world"}
+        if wanted_keywords(name, agent).keys() & {"specs", "world", "rules"}
     ]
     if any(suite.formulas != own[0].formulas or suite.world != own[0].world for suite in own):
         raise StlGymError("These agents have different suites or worlds. Choose one for all with --specs and --world.")
-    drivers = [Driver(name, agent, own[0] if own else specs, world) for name, agent in named.items()]
+    if len({suite.rules for suite in own}) > 1:
+        raise StlGymError("These agents were trained under different rules. Choose those for all with --rules.")
+    drivers = [Driver(name, agent, own[0] if own else specs, world, rules) for name, agent in named.items()]
     evaluations = [evaluate_driver(driver, starts, seed, progress) for driver in drivers]
     if out is not None:
         with locked(Path(out, ".lock")):

@@ -64,6 +64,7 @@ class Request:
     seed: int | None
     embedding: Mapping[str, Any]
     settings: Mapping[str, Any]
+    rules: str | None = None
 
     def resolve(self, earlier: Recipe | None = None) -> tuple[Recipe, Encoding | None]:
         """The recipe, and the encoding if it was given ready-made."""
@@ -72,7 +73,7 @@ class Request:
         base = earlier.settings if earlier and algo == earlier.algo else default_settings(algo)
         changed(base, self.settings)  # fails now, not after tasks have been generated
         specs = (earlier.suite if earlier else default_specs(algo, world)) if self.specs is None else self.specs
-        suite = Suite.load(specs, world)
+        suite = Suite.load(specs, world, self.rules or (earlier.suite.rules if earlier else None))
         suite.check_drivable()
         seed = (earlier.seed if earlier else 0) if self.seed is None else self.seed
         require_whole("The seed", seed, least=0)
@@ -106,7 +107,7 @@ def _require_same(earlier: Recipe, asked: Recipe) -> None:
     before, now = earlier.to_data(), asked.to_data()
     for data in (before, now):
         suite = data.pop("suite")
-        data.update(data.pop("settings"), world=suite["world"], specs=suite["formulas"])
+        data.update(data.pop("settings"), world=suite["world"], specs=suite["formulas"], rules=suite["rules"])
     if differences := [name for name in before if before[name] != now.get(name)]:
         raise StlGymError(f"A resumed run keeps its settings, but these differ: {', '.join(differences)}.")
 

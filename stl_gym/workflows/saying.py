@@ -7,7 +7,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from stl_gym.errors import StlGymError
-from stl_gym.files import PathLike
+from stl_gym.files import PathLike, exists
 from stl_gym.language.clauses import Command, all_of
 from stl_gym.language.corrections import DEFAULT_FILE, Corrections
 from stl_gym.language.horizon import fitted
@@ -54,7 +54,8 @@ def translate(
     if isinstance(names, str):
         raise StlGymError(f"names must be a list of names, not the text {names!r}.")
     names = World.load("paper").conditions if names is None else names
-    return (translator or Translator.load()).translate(text, names, Corrections(corrections) if corrections else None)
+    known = Corrections.existing(corrections) if corrections else None
+    return (translator or Translator.load()).translate(text, names, known)
 
 
 def say(
@@ -74,7 +75,8 @@ def say(
     the error lists the readings, and nothing moves.
     """
     world = World.load("paper" if world is None else world)
-    translation = translate(text, world.conditions, translator=translator, corrections=corrections)
+    is_new = choose and corrections and not exists(corrections)  # the first choice makes the file
+    translation = translate(text, world.conditions, translator=translator, corrections=None if is_new else corrections)
     asked = translation.readings[0]
     if translation.doubt:
         if choose is None:

@@ -33,6 +33,9 @@ class Run:
     seed: int  # of the training; the evaluation's starts always come from seed 0
     drawing_error: str | None = None  # why the folder lacks a picture; the run is finished all the same
 
+    def __bool__(self) -> bool:
+        return bool(self.evaluation)
+
     def summary(self) -> dict[str, Any]:
         speed = self.steps / self.agent.suite.world.horizon / self.seconds["training"]
         details = {
@@ -55,6 +58,7 @@ def train(
     policy: Any = None,
     seed: int | None = None,
     resume: bool = False,
+    rules: str | None = None,
     embedding: Mapping[str, Any] | None = None,
     progress: Progress = silent,
     **settings: Any,
@@ -69,13 +73,14 @@ def train(
         policy: your own ``torch.nn.Module`` in place of the built-in network; `rollout` says how it is called.
         seed: 0 by default.
         resume: continue the run in ``out`` with its own settings, or begin it if there is none.
+        rules: by default those of the run that is resumed, or else as for `Suite.load`.
         embedding: fields of `Stl2vecSettings`.
         settings: fields of the algorithm's settings, such as ``updates=500`` of `BpttSettings`.
     """
     began, folder = time.perf_counter(), None if out is None else RunFolder(out)
     if resume and folder is None:
         raise StlGymError("To resume, name the run's folder with --out.")
-    request = Request(specs, world, algo, encoding, seed, embedding or {}, settings)
+    request = Request(specs, world, algo, encoding, seed, embedding or {}, settings, rules)
     recipe, given = settle(request, folder if resume else None, policy)
 
     with folder.claimed(resume) if folder else nullcontext():

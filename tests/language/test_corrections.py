@@ -33,3 +33,11 @@ def test_a_result_names_the_file_that_corrected_it():
     Corrections().add("my usual", parse("F r2"))
     assert stl_gym.translate("my usual").corrected_by == Corrections().path
     assert stl_gym.say("my usual").asked.corrected_by == Corrections().path
+
+
+def test_only_a_call_that_can_make_the_file_may_name_a_missing_one():
+    for call in (stl_gym.translate, stl_gym.say):
+        with pytest.raises(stl_gym.StlGymError, match="no file of corrections"):
+            call("go to r1", corrections="new.json")
+    stl_gym.say("go to r2 3", choose=lambda _: "F r2_3", corrections="new.json")
+    assert list(Corrections("new.json")) == [("go to r2 3", parse("F r2_3"))]

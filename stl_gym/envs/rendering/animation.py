@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageColor
 
 from stl_gym.envs.rendering import style
-from stl_gym.envs.rendering.frames import HEIGHT, WIDTH, Renderer
+from stl_gym.envs.rendering.frames import HEIGHT, WIDTH, Outcome, Renderer
 from stl_gym.envs.rendering.scene import Series, as_list
 from stl_gym.errors import StlGymError
 from stl_gym.files import PathLike, replacing
@@ -53,8 +53,7 @@ def _frames(trajectories: list[Trajectory]) -> Iterator[np.ndarray]:
             renderer = Renderer(trajectory.world)
         for step in _shown_steps(trajectory):
             yield renderer.frame(trajectory.formula, trajectory.states[: step + 1])
-        outcome = trajectory.robustness, trajectory.satisfied
-        yield renderer.frame(trajectory.formula, trajectory.states, outcome)
+        yield renderer.frame(trajectory.formula, trajectory.states, Outcome.of(trajectory))
 
 
 class _Palette:

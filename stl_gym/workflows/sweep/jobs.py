@@ -35,7 +35,7 @@ class Job:
         """Raises if the run could not be trained, or if the folder holds anything but this very run."""
         run_folder = RunFolder(folder)
         require_unused_folder(folder, unless=run_folder.record)
-        request = Request(specs, None, algo, encoding, seed, embedding or {}, settings)
+        request = Request(specs, None, algo, encoding, seed, embedding or {}, settings, specs.rules)
         try:
             recipe, given = settle(_spelled_out(request) if run_folder.record.exists() else request, run_folder)
         except StlGymError as error:

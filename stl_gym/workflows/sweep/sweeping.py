@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from stl_gym.agents.run_folder import RunFolder
 from stl_gym.errors import StlGymError, require_whole
 from stl_gym.files import PathLike
 from stl_gym.progress import Progress, silent
@@ -28,6 +29,7 @@ def sweep(
     seed: int = 0,
     workers: int | None = None,
     scheduler: str | None = None,
+    rules: str | None = None,
     progress: Progress = silent,
 ) -> Sweep:
     """`train` algorithms × encodings × settings × seeds into ``out``, skipping the runs that are finished there.
@@ -42,11 +44,14 @@ def sweep(
         seeds: how many, counting up from ``seed``.
         workers: local processes; by default one a core. With 0, the runs take turns in this one.
         scheduler: the address of a Dask cluster to use instead.
+        rules: by default those of the runs that are in ``out`` already, or else as for `Suite.load`.
     """
     folder, pool, grid = Path(out), Pool(workers, scheduler), variants(algos, encodings, settings or {})
     require_whole("seeds", seeds, most=MOST_RUNS // len(grid))
     require_whole("The seed", seed, least=0)
     suite, numbers = _shared_suite({variant.algo for variant in grid}, specs, world), list(range(seed, seed + seeds))
+    earlier = next((RunFolder(record.parent) for record in sorted(folder.glob("runs/*/run.json"))), None)
+    suite = Suite.load(suite, rules=rules or (earlier.load_suite().rules if earlier else None))
     jobs = {
         (row, each): Job.checked(
             folder / "runs" / f"{variant.name}-seed{each}", specs=suite, seed=each, **variant.arguments
