@@ -30,8 +30,8 @@ ARITHMETIC = {
 }
 
 
-def robustness(formula: f.Formula, trace: Trace, beta: float | None = None, boxes: Boxes | None = None) -> float:
-    """Exact robustness at step 0, or the smooth one if ``beta`` is given."""
+def robustness(formula: f.Formula, trace: Trace, beta: float | None = None, boxes: Boxes | None = None, duties: bool = True) -> float:
+    """Exact robustness at step 0, or the smooth one if ``beta`` is given. Without ``duties``, no window is cut."""
 
     def greatest(values: list[float]) -> float:
         top = max(values)
@@ -39,7 +39,7 @@ def robustness(formula: f.Formula, trace: Trace, beta: float | None = None, boxe
             return top
         return top + math.log(sum(math.exp(beta * (value - top)) for value in values)) / beta
 
-    return _judge(formula, trace, boxes or {}, lambda margin, strict: margin, greatest)
+    return _judge(formula, trace, boxes or {}, lambda margin, strict: margin, greatest, duties)
 
 
 def verdict(formula: f.Formula, trace: Trace, boxes: Boxes | None = None) -> bool:
@@ -75,9 +75,9 @@ def _judge(
     boxes: Boxes,
     atom: Callable[[float, bool], float],
     greatest: Callable[[list[float]], float],
+    duties: bool = True,
 ) -> float:
     length = len(next(iter(trace.values())))
-    assert length >= samples_needed(root), "the trace is too short"
 
     def least(values: list[float]) -> float:
         return -greatest([-value for value in values])
@@ -86,10 +86,27 @@ def _judge(
         return range(t, length) if interval is None else range(t + interval[0], t + interval[1] + 1)
 
     @cache
-    def at(formula: f.Formula, t: int, missing: float) -> float:
-        """The value at step ``t``. A step past the end counts as ``missing``."""
+    def at(formula: f.Formula, t: int, missing: float, sign: int, mode: str) -> float:
+        """The value at step ``t``. A step past the end counts as ``missing``.
+
+        ``sign`` is -1 under a negation. The mode is "cut" under a trigger, and "watch" where one would count.
+        """
         if t >= length:
             return missing
+        if mode == "watch" and is_conditional(formula, sign):
+            mode = "cut"
+
+        def here(part: f.Formula) -> float:
+            return at(part, t, missing, sign, mode)
+
+        def inside(part: f.Formula, s: int, empty: float, is_kept: bool = False) -> float:
+            """An operand at a later step. ``empty`` is what the operator gives for no steps at all."""
+            if mode == "cut":
+                return at(part, s, empty, sign, mode)
+            if getattr(formula, "interval", ()) is not None:
+                return at(part, s, missing, sign, mode)
+            return at(part, s, empty, sign, "watch" if duties and (is_kept or sign * empty > 0) else "")
+
         match formula:
             case f.Truth(value):
                 return math.inf if value else -math.inf
@@ -101,38 +118,48 @@ def _judge(
                 gap = _number(left, trace, t) - _number(right, trace, t)
                 return atom(gap if ">" in relation else -gap, "=" not in relation)
             case f.Not(operand):
-                return -at(operand, t, -missing)
+                return -at(operand, t, -missing, -sign, mode)
             case f.And(operands):
-                return least([at(operand, t, missing) for operand in operands])
+                return least(list(map(here, operands)))
             case f.Or(operands):
-                return greatest([at(operand, t, missing) for operand in operands])
+                return greatest(list(map(here, operands)))
             case f.Implies(left, right):
-                return greatest([at(~left, t, missing), at(right, t, missing)])
+                return greatest([here(~left), here(right)])
             case f.Iff(left, right):
-                return least([at(f.Implies(left, right), t, missing), at(f.Implies(right, left), t, missing)])
+                return least([here(f.Implies(left, right)), here(f.Implies(right, left))])
             case f.Next(operand):
-                return at(operand, t + 1, missing)
+                return inside(operand, t + 1, -math.inf)
             case f.Eventually(operand, interval):
-                inner = missing if interval else -math.inf
-                return greatest([at(operand, s, inner) for s in window(t, interval)])
+                return greatest([inside(operand, s, -math.inf) for s in window(t, interval)])
             case f.Always(operand, interval):
-                inner = missing if interval else math.inf
-                return least([at(operand, s, inner) for s in window(t, interval)])
+                return least([inside(operand, s, math.inf) for s in window(t, interval)])
             case f.Until(left, right, interval) | f.ExclusiveUntil(left, right, interval):
-                inner = missing if interval else -math.inf
                 included = isinstance(formula, f.Until)
-                return greatest(
-                    [
-                        least([at(right, s, inner), *(at(left, r, inner) for r in range(t, s + included))])
-                        for s in window(t, interval)
-                    ]
-                )
+
+                def taken_at(s: int) -> float:
+                    kept = (inside(left, r, -math.inf, True) for r in range(t, s + included))
+                    return least([inside(right, s, -math.inf, included and left is right), *kept])
+
+                return greatest(list(map(taken_at, window(t, interval))))
             case f.WeakUntil(left, right):
-                return greatest([at(f.ExclusiveUntil(left, right), t, missing), at(f.Always(left), t, missing)])
+                return greatest([here(f.ExclusiveUntil(left, right)), here(f.Always(left))])
             case f.Release(left, right):
-                return at(~f.ExclusiveUntil(~left, ~right), t, missing)
+                return here(~f.ExclusiveUntil(~left, ~right))
             case f.StrongRelease(left, right):
-                return at(f.ExclusiveUntil(right, left & right), t, missing)
+                return here(f.Until(right, left))
         raise AssertionError(f"No definition of {type(formula).__name__}")
 
-    return at(root, 0, math.nan)
+    return at(root, 0, math.nan, 1, "")
+
+
+def is_conditional(formula: f.Formula, sign: int) -> bool:
+    """Whether a formula, negated if ``sign`` is -1, has a trigger."""
+
+    def is_duty(part: f.Formula) -> bool:
+        if isinstance(part, f.Junction):
+            return all(map(is_duty, part.operands))
+        return isinstance(part, f.Eventually | f.Next | f.TimedBinary | f.StrongRelease)
+
+    if sign < 0:
+        return isinstance(formula, f.And | f.Iff)
+    return isinstance(formula, f.Implies | f.Iff) or (isinstance(formula, f.Or) and not is_duty(formula))

@@ -1,4 +1,4 @@
-"""A judge of paths that samples each step finely. It shares only the formula's tree with the product.
+"""A judge of paths that samples each step finely. It shares only the formula's tree and the shapes' numbers with the product.
 
 It gives two answers. The lenient one must be yes for all that is called satisfied. The harsh one demands a
 clear margin of every atom, and reads each doubtful point against the path, so its yes must never be refused.
@@ -12,6 +12,7 @@ import numpy as np
 from stl_gym import Box, Disc
 from stl_gym.logic import formula as f
 from stl_gym.logic.expression import Number, Signal
+from tests.oracle import is_conditional
 
 SHARES = np.linspace(0, 1, 401)
 ARITHMETIC = {
@@ -53,7 +54,7 @@ def accepts(formula, shapes, trace, margin=None):
 
     def now(part, want, state, end, later):
         """Whether a formula has the wanted truth in a state. ``later`` judges its temporal subformulas."""
-        if end in ("forgiven", "kept") and is_conditional(part, want):
+        if end in ("forgiven", "kept") and is_conditional(part, 1 if want else -1):
             end = "cut"
         match part:
             case f.Region(name):
@@ -140,14 +141,3 @@ def present(part):
     if not isinstance(part, f.Next | f.TimedUnary | f.TimedBinary):
         for child in part.children:
             yield from present(child)
-
-
-def is_conditional(part, want):
-    def is_duty(each):
-        if isinstance(each, f.Junction):
-            return all(map(is_duty, each.operands))
-        return isinstance(each, f.Eventually | f.Next | f.TimedBinary)
-
-    if not want:
-        return isinstance(part, f.And)
-    return isinstance(part, f.Implies) or (isinstance(part, f.Or) and not is_duty(part))

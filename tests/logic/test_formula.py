@@ -91,4 +91,17 @@ def test_every_infinite_formula_is_foreseen():
 def test_region_roles():
     roles = region_roles(parse("F goal & G !rock & (alarm -> !!exit) & (left <-> right)"))
     assert roles.goals == {"goal", "exit", "left", "right"}
-    assert roles.forbidden == {"rock", "alarm", "left", "right"}
+    assert (roles.forbidden, roles.triggers) == ({"rock"}, {"alarm", "left", "right"})
+
+
+@pytest.mark.parametrize(
+    ("text", "forbidden", "triggers"),
+    [
+        ("G (zone -> v < 1) & G !(a | b)", {"a", "b"}, {"zone"}),
+        ("G (!zone | F[0,3] !zone)", set(), {"zone"}),
+        ("G (F[0,2] bell -> G[0,3] !yard)", {"yard"}, {"bell"}),
+        ("(!door U key) & !F pit & (G !a | G !b)", {"door", "pit", "a", "b"}, set()),
+    ],
+)
+def test_a_trigger_is_not_forbidden(text, forbidden, triggers):
+    assert region_roles(parse(text))[1:] == (forbidden, triggers)

@@ -12,6 +12,7 @@ from stl_gym.compiled import threads
 from stl_gym.logic import instructions
 from stl_gym.logic.analysis import samples_needed
 from stl_gym.logic.engine import Engine
+from stl_gym.logic.formula import Always
 from stl_gym.logic.tape import compile_formulas
 from stl_gym.world.regions import Box
 
@@ -49,6 +50,16 @@ def test_ties_at_zero_are_decided_as_written(seed):
     formulas = [source.formula(2) for _ in range(25)]
     exact, verdicts = assert_agrees(formulas, source.traces(4, 9))
     assert set(verdicts[exact == 0]) == {False, True}
+
+
+def test_the_classic_rules_cut_no_window():
+    source = RandomFormulas(3, unbounded=0.5)
+    formulas = [Always(source.formula(2)) for _ in range(100)]
+    engine = Engine(formulas, SIGNALS, REGIONS, "classic")
+    trace = source.traces(int(engine.samples_needed.max()))
+    expected = [oracle.robustness(each, columns(trace), None, BOXES, duties=False) for each in engine.formulas]
+    assert_allclose(engine.robustness(trace), expected, atol=1e-10)
+    assert (Engine(engine.formulas, SIGNALS, REGIONS).robustness(trace) != engine.robustness(trace)).any()
 
 
 def test_traces_of_exactly_the_needed_length():
