@@ -30,7 +30,9 @@ ARITHMETIC = {
 }
 
 
-def robustness(formula: f.Formula, trace: Trace, beta: float | None = None, boxes: Boxes | None = None, duties: bool = True) -> float:
+def robustness(
+    formula: f.Formula, trace: Trace, beta: float | None = None, boxes: Boxes | None = None, duties: bool = True
+) -> float:
     """Exact robustness at step 0, or the smooth one if ``beta`` is given. Without ``duties``, no window is cut."""
 
     def greatest(values: list[float]) -> float:

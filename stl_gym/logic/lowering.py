@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from enum import Enum, auto
 
 from stl_gym.logic import formula as f
-from stl_gym.logic.analysis import has_trigger
+from stl_gym.logic.analysis import has_trigger, region_roles
 from stl_gym.logic.expression import Number
 from stl_gym.logic.paths import Paths
 from stl_gym.logic.primitives import MAX, MIN, Arithmetic, Constant, Extreme, Graph, Margin, Pad, Until, Window
@@ -32,15 +32,19 @@ class Lowering(Graph):
         super().__init__(signals, length)
         self.rules, self._regions = rules, regions
         self.literals: dict[int, tuple[f.Formula, int]] = {}  # the primitive of each atom, with the atom's sign
-        self.paths = Paths(self, self.literals, [name for name in "xy" if rules.whole_path and name in signals])
-        self._lowered: dict[tuple[f.Formula, int, End], int] = {}
+        position = [name for name in "xy" if rules.whole_path and name in signals]
+        self._paths = [Paths(self, self.literals, position, solid_edges) for solid_edges in (False, True)]
+        self.paths = self._paths[0]  # of the latest formula
+        self._lowered: dict[tuple[f.Formula, int, End, Paths], int] = {}
 
     def add_formula(self, formula: f.Formula) -> int:
+        # Two walls that touch must leave no gap of width 0 for a path to slip through.
+        self.paths = self._paths[self.rules.whole_path and len(region_roles(formula).forbidden) > 1]
         return self._lower(formula, 1, End.UNREACHED)
 
     def _lower(self, formula: f.Formula, sign: int, end: End) -> int:
         """The primitive for ``sign`` times the robustness."""
-        key = formula, sign, end
+        key = formula, sign, end, self.paths
         if key not in self._lowered:
             may_be_triggered = self.rules.duties and end in (End.FORGIVEN, End.FAILED_UNLESS_TRIGGERED)
             end = End.CUT if may_be_triggered and has_trigger(formula, sign) else end
@@ -120,10 +124,12 @@ class Lowering(Graph):
         if last is None and end is not End.CUT:
             end = End.FORGIVEN if kind == MIN else End.FAILED
         operand = self._lower(body, sign, end)
-        samples = self.add(Window(kind, first, last, (self._padded(operand, _missing(end, kind) if interval else 0),)))
+        missing = _missing(end, kind) if interval else 0
+        padded = self._padded(operand, missing)
         if kind == MAX or first == last or (step := self.paths.along(operand)) is None:
-            return samples
-        return self.add(Extreme(MIN, (samples, self.paths.during(step, first, last))))
+            return self.add(Window(kind, first, last, (padded,)))
+        samples = Window(MIN, first, first if missing >= 0 and self.paths.covers_ends(operand) else last, (padded,))
+        return self.add(Extreme(MIN, (self.add(samples), self.paths.during(step, first, last))))
 
     def _until(
         self, kept: f.Formula, taken: list[f.Formula], interval: f.Interval | None, sign: int, end: End, flip: int = 1

@@ -6,12 +6,12 @@ form, since the least of a conjunction is the least of its clauses' least values
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, product
 
 from stl_gym.logic import formula as f
 from stl_gym.logic.primitives import MAX, MIN, Extreme, Graph, Margin, Pad, Window
-from stl_gym.logic.segments import Literal, Segments
+from stl_gym.logic.segments import Literal, Segments, is_outside
 
 _MOST_CLAUSES = 64  # from one disjunction; a larger one stays a tree, which is as exact but slower
 _MOST_PIECES = 64  # into which abs, min and max split one atom
@@ -31,9 +31,13 @@ class Paths:
     """Adds to a graph the primitives for paths. Each has its value at the step where the path begins.
 
     ``literals`` names the graph's atoms, and ``position`` the signals that move. With none, nothing is added.
+    With ``solid_edges``, a path that touches a forbidden region's edge has entered it.
     """
 
-    def __init__(self, graph: Graph, literals: Mapping[int, tuple[f.Formula, int]], position: Sequence[str]) -> None:
+    def __init__(
+        self, graph: Graph, literals: Mapping[int, tuple[f.Formula, int]], position: Sequence[str], solid_edges: bool
+    ) -> None:
+        self._solid_edges = solid_edges
         self._graph, self._literals, self._is_on = graph, literals, bool(position)
         self.columns = [graph.columns[name] for name in position]
         self._segments = Segments(graph, self.columns)
@@ -51,6 +55,10 @@ class Paths:
             self._steps[condition] = self._least(steps)
         return self._steps.get(condition)
 
+    def covers_ends(self, condition: int) -> bool:
+        """Whether `along` is never above the condition at either end, so that the samples need no reading."""
+        return self._is_plain(self._tree(condition))
+
     def towards(self, kept: int, goal: int) -> int | None:
         """`along` for the left side of an exclusive until, which need not hold at the step that ends it.
 
@@ -58,6 +66,8 @@ class Paths:
         """
         graph, step = self._graph, self.along(kept)
         moves = self._is_on and self._segments.facts(kept).degree
+        if moves and self._excludes(goal, kept):
+            return step
         either = self.along(graph.add(Extreme(MAX, (kept, goal)))) if moves else None
         if step is None:
             return either
@@ -88,6 +98,23 @@ class Paths:
         where = self._built(clause, lambda leaf: None if isinstance(leaf, int) else self._segments.at_sample(leaf))
         assert where is not None
         return f.Or(names) if len(names) > 1 else names[0], where
+
+    def _is_plain(self, tree: _Tree) -> bool:
+        """Whether a tree is a conjunction of polygons to keep out of, and of discs."""
+        if not isinstance(tree, _Junction):
+            return isinstance(tree, Literal) and self._segments.is_round(tree)
+        if tree.sign == MIN:
+            return all(map(self._is_plain, tree.parts))
+        return list(tree.parts) == (literals := _literals(tree.parts)) and len(self._segments.corners(literals)) > 0
+
+    def _excludes(self, goal: int, kept: int) -> bool:
+        """Whether all that ``kept`` forbids is polygons, each wholly beyond some side of the goal."""
+        sides = [clause[0] for clause in self._normal_form(self._tree(goal)) if len(clause) == 1]
+        lines = [side for side in sides if isinstance(side, Literal)]
+        return all(
+            list(clause) == (literals := _literals(clause)) and self._segments.lies_beyond(literals, lines)
+            for clause in self._normal_form(self._tree(kept))
+        )
 
     def _demands(self, conjuncts: Iterable[int]) -> Iterator[tuple[int, float, float]]:
         """Each condition that a conjunction demands, with the first and the last step of its window."""
@@ -162,7 +189,9 @@ class Paths:
             from_start = graph.extreme(MIN, [leaf, None if untriggered is None else graph.negated(untriggered)])
             return graph.add(Extreme(MAX, (self._next(leaf), from_start)))
 
-        is_flat = not any(isinstance(part, _Junction) for part in clause)
+        is_flat, (name, *others) = not any(isinstance(x, _Junction) for x in clause), {x.name for x in literals}
+        if self._solid_edges and list(clause) == literals and not others and is_outside(name):
+            literals = [replace(literal, holds_at_zero=False) for literal in literals]
         if is_flat and (least := segments.least(literals)) is not None:
             step = graph.extreme(MAX, [self._next(least), *(on_the_way(x) for x in clause if isinstance(x, int))])
         else:

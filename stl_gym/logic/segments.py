@@ -58,6 +58,7 @@ class Segments:
         """``columns`` are those of the position."""
         self._graph, self._columns = graph, columns
         self._facts: list[Facts] = []
+        self._corners: dict[tuple[Literal, ...], dict[tuple[int, int], np.ndarray]] = {}
 
     def facts(self, number: int) -> Facts:
         for primitive in self._graph.primitives[len(self._facts) : number + 1]:
@@ -100,6 +101,22 @@ class Segments:
             factors[self._columns.index(primitive.column)] = factor
         length = math.hypot(*factors)
         return (factors[0] / length, factors[1] / length, literal.constant / length) if length else None
+
+    def is_round(self, literal: Literal) -> bool:
+        """Whether a literal is the inside or the outside of a fixed disc or ellipse."""
+        is_fixed = not any(self.facts(term).reads_others for term, _ in literal.terms)
+        return is_fixed and self._degree(literal) > 2 and self._square_root(literal) is not None
+
+    def corners(self, literals: Sequence[Literal]) -> dict[tuple[int, int], np.ndarray]:
+        """If literals are the outsides of a convex polygon's sides: its corners, by their two sides' positions."""
+        if (key := tuple(literals)) not in self._corners:
+            self._corners[key] = _corners([self.line(literal) for literal in literals])
+        return self._corners[key]
+
+    def lies_beyond(self, polygon: Sequence[Literal], sides: Sequence[Literal]) -> bool:
+        """Whether one of the sides fails all over a polygon, which is given as for `corners`."""
+        corners, lines = list(self.corners(polygon).values()), filter(None, map(self.line, sides))
+        return bool(corners) and any((np.array(corners) @ line).max() < 0 for line in lines)
 
     def at_sample(self, literal: Literal) -> int:
         return self._margin(self._sum(literal.terms, literal.constant), literal)
@@ -150,7 +167,7 @@ class Segments:
         shapes = [[literals[i] for i in members] for _, members in groupby(order, key=names.__getitem__)]
         pairs = [(one, other) for first, second in combinations(shapes, 2) for one in first for other in second]
         for sides in shapes:
-            corners = _corners([lines[side] for side in sides]) or combinations(range(len(sides)), 2)
+            corners = self.corners(sides) or combinations(range(len(sides)), 2)
             pairs += [(sides[one], sides[other]) for one, other in corners]
         return [(one, other) for one, other in pairs if not _leave_a_gap(lines[one], lines[other])]
 
@@ -277,6 +294,10 @@ class Segments:
         return self._graph.add(Arithmetic(name, operands))
 
 
+def is_outside(name: f.Formula) -> bool:
+    return isinstance(name, f.Not) and isinstance(name.operand, f.Region)
+
+
 def _atom(literal: Literal) -> f.Formula:
     return literal.name.operand if isinstance(literal.name, f.Not) else literal.name
 
@@ -291,19 +312,20 @@ def _leave_a_gap(one: Line, other: Line) -> bool:
     return abs(one[0] + other[0]) + abs(one[1] + other[1]) < TINY and one[2] + other[2] <= 0
 
 
-def _corners(lines: Sequence[Line]) -> list[tuple[int, int]]:
-    """The pairs of adjacent sides, if the half-planes are the outsides of a convex polygon's sides."""
+def _corners(lines: Sequence[Line]) -> dict[tuple[int, int], np.ndarray]:
+    """Each corner is (x, y, 1) times a positive number."""
     if len(lines) < 3 or None in lines:
-        return []
+        return {}
     table = np.array(lines)
     order = np.argsort(np.arctan2(table[:, 1], table[:, 0]))
     sides, following = table[order], table[np.roll(order, -1)]
-    corners = np.cross(sides, following)  # in homogeneous coordinates
+    corners = np.cross(sides, following)
     if corners[:, 2].min() < TINY:
-        return []
+        return {}
     # Each corner must lie inside the side after its own two; then no side is redundant.
     depths = (corners * np.roll(following, -1, axis=0)).sum(axis=1)
-    return list(zip(order.tolist(), np.roll(order, -1).tolist(), strict=True)) if depths.max() < 0 else []
+    pairs = zip(order.tolist(), np.roll(order, -1).tolist(), strict=True)
+    return dict(zip(pairs, corners, strict=True)) if depths.max() < 0 else {}
 
 
 def _share(above: Expression, below: Expression, least: float) -> Expression:

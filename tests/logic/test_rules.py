@@ -91,6 +91,11 @@ def test_rooms_that_only_touch_leave_their_edge_out():
     assert not any(check(f"G ({' | '.join(rooms[:count])})", JUMP, WORLD) for count in (3, 5))
 
 
+@pytest.mark.parametrize("text", ["G !(home | wall)", "G !home & G !wall"])
+def test_walls_that_touch_leave_no_gap(text):
+    assert not check(text, through((2, -4), (2, 4)), WORLD) and check("G !wall", through((2, -4), (2, 4)), WORLD)
+
+
 def test_a_step_that_enters_through_a_corner_is_caught():
     assert not check("G (!wall | post | wedge)", through((1, 4), (3, 2)), WORLD)
     assert check("G !wall", through((1, 2), (3, 4)), WORLD).satisfied  # it only touches the corner
