@@ -10,17 +10,18 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
-from torch.autograd.function import once_differentiable
 
+from stl_gym.limits import require_memory
 from stl_gym.logic.engine import Engine
 from stl_gym.logic.expression import OPERATORS
-from stl_gym.logic.primitives import Affine, Arithmetic, Constant, Extreme, Input, Margin
+from stl_gym.logic.primitives import Affine, Arithmetic, Constant, Extreme, Graph, Input, Margin, Until, Window
 from stl_gym.logic.seating import seat_by_owner
 from stl_gym.logic.unrolling import Unrolled
 
 Beta = float | torch.Tensor | None
 
 _MOST_CACHED_PROGRAMS = 8
+_BYTES_A_SCALAR = 600  # as Python objects, while the tables are built
 _programs: WeakKeyDictionary[Engine, dict[Any, "TensorProgram"]] = WeakKeyDictionary()
 
 
@@ -29,12 +30,13 @@ def _root(x: torch.Tensor) -> torch.Tensor:
     return torch.where(x == 0, 0, torch.where(x == 0, 1, x).sqrt())
 
 
-# What `expression.evaluate` needs. Unlike `torch.minimum`, `clamp` also takes a plain number.
+# What `expression.evaluate` needs. Unlike `torch.minimum`, `where` also takes a plain number, and at a tie gives
+# the whole gradient to the first argument.
 FUNCTIONS: dict[str, Any] = {
     **{name: getattr(torch, name) for name in ("abs", "sin", "cos", "tan")},
     "sqrt": _root,
-    "min": lambda x, y: y.clamp(max=x) if isinstance(x, float) else x.clamp(max=y),
-    "max": lambda x, y: y.clamp(min=x) if isinstance(x, float) else x.clamp(min=y),
+    "min": lambda x, y: torch.where((x <= y) | (x != x), x, y),
+    "max": lambda x, y: torch.where((x >= y) | (x != x), x, y),
 }
 
 
@@ -51,9 +53,24 @@ class _Group(NamedTuple):
             return x[0] / x[1].masked_fill(x[1] == 0, torch.nan)
         if isinstance(self.kind, str):
             return (OPERATORS | FUNCTIONS)[self.kind](*x)
-        if beta is None:
-            return x.amax(dim=0) if self.kind > 0 else x.amin(dim=0)
+        if beta is None:  # at a tie the first operand gets the gradient, which `amax` would share out
+            return (x.max(dim=0) if self.kind > 0 else x.min(dim=0)).values
         return (self.kind * beta * x).logsumexp(dim=0) / (self.kind * beta)
+
+
+def _unrolled_size(graph: Graph, roots: list[int]) -> int:
+    """About how many scalars unrolling makes. Nested windows make it quadratic in the trace's length."""
+    size = 0
+    for number, (start, stop) in graph.spans(roots).items():
+        match graph.primitives[number]:
+            case Until(_, last):
+                each = 2 * last
+            case Window(_, first, last):  # an operand takes a twentieth of a scalar's room
+                each = ((graph.length if last is None else last) - first) // 20
+            case _:
+                each = 0
+        size += (stop - start + 1) * (1 + each)
+    return size
 
 
 class TensorProgram:
@@ -63,8 +80,11 @@ class TensorProgram:
     first axis. Without, it scores ``(1, lanes, samples, signals)`` on all. The result is ``(formulas, lanes)``.
     """
 
+    @torch.inference_mode(False)  # the tables are cached, and a later call may need a gradient
     def __init__(self, engine: Engine, length: int, own: bool, like: torch.Tensor) -> None:
         graph, roots = engine.lower(length)
+        job = f"Unrolling {length:,} samples, for second or forward-mode derivatives or for a GPU,"
+        require_memory(job, _BYTES_A_SCALAR * _unrolled_size(graph, roots))
         members: dict[tuple[int, Any, int], list[tuple[int, list[int], tuple[float, float]]]] = defaultdict(list)
         inputs, constants, results, depths = [], [], [], list[int]()
         for block, program in enumerate([[root] for root in roots] if own else [roots]):
@@ -97,9 +117,23 @@ class TensorProgram:
                 _Group(key[1], table(rows), table(operand_lists).T, table(numbers, like.dtype).T[..., None])
             )
 
-    def __call__(self, traces: torch.Tensor, beta: Beta) -> tuple[torch.Tensor, torch.Tensor]:
-        """The scores, and whether every atom was finite."""
-        return _Run.apply(traces.flatten(2).transpose(1, 2).flatten(0, 1)[self.input_positions], self, beta)
+    def __call__(self, traces: torch.Tensor, beta: Beta, plain: bool = False) -> tuple[torch.Tensor, torch.Tensor]:
+        """The scores, and whether every atom was finite. ``plain`` is slower, but serves every mode of autograd."""
+        inputs = traces.flatten(2).transpose(1, 2).flatten(0, 1)[self.input_positions]
+        if not plain:
+            return _Run.apply(inputs, self, beta)
+        values, finite = self.fill(inputs, beta)
+        return values[self.results], finite
+
+    def fill(self, inputs: torch.Tensor, beta: Beta) -> tuple[torch.Tensor, torch.Tensor]:
+        """Every scalar's values, as ``(scalars, lanes)``, and whether every atom was finite."""
+        values = inputs.new_empty((self.size, inputs.shape[1]))
+        values[self.input_rows], values[self.constant_rows] = inputs, self.constants
+        finite = inputs.new_ones((), dtype=torch.bool)
+        for group in self.groups:
+            values[group.rows] = result = group.apply(beta, values[group.operands])
+            finite = finite & result.isfinite().all() if group.kind == "margin" else finite
+        return values, finite
 
 
 class _Run(torch.autograd.Function):
@@ -107,19 +141,18 @@ class _Run(torch.autograd.Function):
 
     @staticmethod
     def forward(context: Any, inputs: torch.Tensor, program: TensorProgram, beta: Beta) -> Any:
-        values = inputs.new_empty((program.size, inputs.shape[1]))
-        values[program.input_rows], values[program.constant_rows] = inputs, program.constants
-        finite = inputs.new_ones((), dtype=torch.bool)
-        for group in program.groups:
-            values[group.rows] = result = group.apply(beta, values[group.operands])
-            finite = finite & result.isfinite().all() if group.kind == "margin" else finite
+        values, finite = program.fill(inputs, beta)
         context.saved = values, program, beta
+        context.save_for_backward(inputs)
         return values[program.results], finite
 
     @staticmethod
-    @once_differentiable
     def backward(context: Any, given: torch.Tensor, _: Any) -> Any:
         values, program, beta = context.saved
+        if torch.is_grad_enabled():  # the gradient is to be differentiated in turn
+            (inputs,) = context.saved_tensors
+            scores = program.fill(inputs, beta)[0][program.results]
+            return torch.autograd.grad(scores, inputs, given, create_graph=True)[0], None, None
         gradients = torch.zeros_like(values).index_add_(0, program.results, given)
         for group in reversed(program.groups):
             with torch.enable_grad():
@@ -129,15 +162,18 @@ class _Run(torch.autograd.Function):
         return gradients[program.input_rows], None, None
 
 
+@torch.inference_mode(False)
 def own_scorer(engine: Engine, length: int, index: np.ndarray, like: torch.Tensor) -> Any:
     """A function of traces ``(len(index), length, signals)`` and β that gives `TensorProgram`'s two results."""
     used, seats, (tables, places) = seat_by_owner(index)
-    moved = [torch.as_tensor(array).to(like.device) for array in (seats, tables, places)]
-    return partial(_score_own, tensor_program(engine, length, tuple(used.tolist()), like), *moved)
+    seats, tables, places = (torch.as_tensor(array).to(like.device) for array in (seats, tables, places))
+    return partial(_score_own, tensor_program(engine, length, tuple(used.tolist()), like), seats, tables, places)
 
 
-def _score_own(program: TensorProgram, seats: Any, tables: Any, places: Any, traces: torch.Tensor, beta: Beta) -> Any:
-    scores, finite = program(traces[seats], beta)
+def _score_own(
+    program: TensorProgram, seats: Any, tables: Any, places: Any, traces: torch.Tensor, beta: Beta, plain: bool = False
+) -> Any:
+    scores, finite = program(traces[seats], beta, plain)
     return scores[tables, places], finite
 
 

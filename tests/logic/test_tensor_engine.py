@@ -61,3 +61,33 @@ def test_a_cuda_tensor_gives_a_cuda_tensor_with_the_same_values(paper369, starts
     scores = paper369.robustness(states.cuda().requires_grad_(), index, 5.0)
     assert scores.is_cuda and scores.requires_grad
     torch.testing.assert_close(scores.cpu(), paper369.robustness(states, index, 5.0), atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("text", "deciding"),
+    [
+        ("F p > 0", [(0, 0)]),
+        ("G[1,2] q > 0", [(1, 1)]),
+        ("q > 0 & p > 0", [(0, 1)]),
+        ("p > 0 | q > 0", [(0, 0)]),
+        ("min(q, p) > 0", [(0, 1)]),
+        ("max(p, q) > 0", [(0, 0)]),
+        ("min(p, 1) > 0", [(0, 0)]),
+        ("max(1, p) > 0", []),
+    ],
+)
+def test_at_a_tie_the_first_operand_gets_the_whole_gradient(text, deciding):
+    engine, states, expected = Engine([text], ["p", "q"]), torch.ones(1, 3, 2, requires_grad=True), np.zeros((3, 2))
+    for place in deciding:
+        expected[place] = 1
+    tensor_program(engine, 3, None, states)(states[None], None)[0].sum().backward()
+    np.testing.assert_array_equal(states.grad[0], expected)
+
+
+@pytest.mark.parametrize("index", [None, np.zeros(1024, int)])
+def test_tables_cached_in_inference_mode_serve_a_later_gradient(index):
+    engine, states = Engine(["F 2 * p > 0"], ["p"]), torch.rand(1024, 3, 1)
+    with torch.inference_mode():
+        on_device(engine, states, index, 3.0)
+    on_device(engine, states.requires_grad_(), index, 3.0).sum().backward()
+    torch.testing.assert_close(states.grad.sum((1, 2)), torch.full((1024,), 2.0))
