@@ -10,7 +10,7 @@ import numpy as np
 from numba.core import types
 from numba.extending import intrinsic
 
-from stl_gym.compiled.jit import inline
+from stl_gym.compiled.jit import Pointer, inline
 
 # Adding this rounds a float to a whole number, which then stands in the low bits.
 _ROUNDER = 1.5 * 2.0**52
@@ -74,7 +74,8 @@ def log(x: float) -> float:
 
 
 @inline
-def sine_and_cosine(x: float) -> tuple[float, float]:
+def _sine_and_cosine(x: float) -> tuple[float, float]:
+    """By Cody and Waite's reduction to a quarter turn."""
     rounded = x * (2 / math.pi) + _ROUNDER
     turns = rounded - _ROUNDER
     rest = (x - turns * _HALF_PI_HIGH) - turns * _HALF_PI_LOW
@@ -82,6 +83,27 @@ def sine_and_cosine(x: float) -> tuple[float, float]:
     odd, even = rest * _polynomial(rest * rest, _SIN_SERIES), _polynomial(rest * rest, _COS_SERIES)
     sine, cosine = (even if quadrant & 1 else odd), (odd if quadrant & 1 else even)
     return (-sine if quadrant & 2 else sine), (-cosine if (quadrant + 1) & 2 else cosine)
+
+
+@inline
+def _is_inexact(x: float, sine: float, cosine: float) -> bool:
+    """Whether the reduction lost digits: past 2^20 quarter turns, or right beside a zero, where tan has its poles."""
+    return (abs(x) > 1e6) | (abs(sine * cosine) < 1e-11 * abs(x))
+
+
+@inline
+def sines_and_cosines(sines: Pointer, cosines: Pointer, x: Pointer, size: int) -> None:
+    """The rare arguments that the polynomials cannot serve go to the C library, in a loop of their own."""
+    inexact = 0
+    for i in range(size):
+        angle = x[i]
+        sine, cosine = _sine_and_cosine(angle)
+        sines[i], cosines[i] = sine, cosine
+        inexact += _is_inexact(angle, sine, cosine)
+    if inexact:
+        for i in range(size):
+            if _is_inexact(x[i], sines[i], cosines[i]):
+                sines[i], cosines[i] = math.sin(x[i]), math.cos(x[i])
 
 
 @inline

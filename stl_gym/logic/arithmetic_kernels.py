@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from stl_gym.compiled.jit import Pointer, at, inline, routine
-from stl_gym.compiled.math_kernels import sine_and_cosine
+from stl_gym.compiled.math_kernels import sines_and_cosines
 from stl_gym.logic import instructions as op
 
 
@@ -43,9 +43,7 @@ def compute(step: Any, values: Pointer, lanes: int) -> None:
         for i in range(size):
             out[i] = x[i] * y[i]
     elif code == op.SINE:
-        cosines = at(out, size)
-        for i in range(size):
-            out[i], cosines[i] = sine_and_cosine(x[i])
+        sines_and_cosines(out, at(out, size), x, size)
     elif code == op.CONSTANT:
         fill(out, a, size)
     elif code == op.DIVIDE:

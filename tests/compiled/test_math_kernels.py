@@ -4,7 +4,8 @@ import numba
 import numpy as np
 from numpy.testing import assert_allclose
 
-from stl_gym.compiled.math_kernels import decay, log, sine_and_cosine, tanh32
+from stl_gym import Engine
+from stl_gym.compiled.math_kernels import decay, log, sines_and_cosines, tanh32
 
 
 def tabulate(function, points):
@@ -25,12 +26,20 @@ def test_log():
     assert_allclose(tabulate(log, points), np.log(points), rtol=2e-15)
 
 
-def test_sine_and_cosine():
-    large = np.logspace(0, 6, 500)
+def test_sines_and_cosines():
+    large = np.concatenate([np.logspace(0, 20, 2000), np.logspace(20, 308, 200), np.arange(0, 10**6, 999) * np.pi / 2])
     points = np.concatenate([np.linspace(-10, 10, 5000), np.arange(-20, 20) * np.pi / 4, large, -large])
-    values = tabulate(sine_and_cosine, [*points, np.nan, np.inf])
-    assert_allclose(values[:-2], np.stack([np.sin(points), np.cos(points)], axis=1), rtol=0, atol=1e-15)
-    assert np.isnan(values[-2:]).all()
+    angles = np.append(points, [np.nan, np.inf])
+    values = np.empty((2, len(angles)))
+    numba.njit(lambda out, x: sines_and_cosines(out[0], out[1], x, len(x)))(values, angles)
+    assert_allclose(values[:, :-2], [np.sin(points), np.cos(points)], rtol=2e-15)
+    assert np.isnan(values[:, -2:]).all()
+
+
+def test_formulas_and_their_gradients_at_large_angles():
+    engine, angles = Engine(["sin(a) > 0", "cos(a) > 0", "tan(a) > 0"], ["a"]), np.array([0.5, 1.7e18, np.pi / 2])
+    assert_allclose(engine.robustness(angles[:, None, None]).T, [np.sin(angles), np.cos(angles), np.tan(angles)])
+    assert_allclose(engine.gradient(angles[:, None, None], 0)[1].ravel(), np.cos(angles))
 
 
 def test_tanh32():
