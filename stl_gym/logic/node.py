@@ -1,5 +1,6 @@
 """Immutable, interned tree nodes: equal trees are one object, so sharing and comparing are free."""
 
+import os
 import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import FrozenInstanceError, dataclass
@@ -13,6 +14,10 @@ NodeType = TypeVar("NodeType", bound=type)
 
 _interned: WeakValueDictionary[tuple[Any, ...], "Node"] = WeakValueDictionary()
 _interning = threading.Lock()
+if hasattr(os, "register_at_fork"):  # a child must not inherit the lock from a thread that it lacks
+    os.register_at_fork(
+        before=_interning.acquire, after_in_parent=_interning.release, after_in_child=_interning.release
+    )
 
 
 class _Interning(type):
