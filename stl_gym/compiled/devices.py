@@ -1,5 +1,6 @@
 """Choosing a device, and keeping it busy. torch is imported only where an accelerator is in question."""
 
+import gc
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -58,6 +59,7 @@ class Replayed:
             for _ in range(3):
                 self.function(*inputs)
         torch.cuda.current_stream().wait_stream(side)
+        gc.collect()  # freeing an old graph during the recording is a CUDA error
         self.inputs, self.graph = inputs, torch.cuda.CUDAGraph()
         with torch.cuda.graph(self.graph):
             self.outputs = self.function(*inputs)

@@ -31,17 +31,19 @@ class TensorSlope:
         from stl_gym.logic.tensor_engine import own_scorer
         from stl_gym.world.tensor_motion import drive
 
-        world, self.starts = problems.suite.world, torch.tensor(problems.starts, device=device)
-        score = own_scorer(problems.suite, world.horizon + 1, problems.index, self.starts)
+        with torch.inference_mode(False):
+            world, starts = problems.suite.world, torch.tensor(problems.starts, device=device)
+        score = own_scorer(problems.suite, world.horizon + 1, problems.index, starts)
 
+        # It must not refer to `self`: a cycle would keep the CUDA graph alive until the collector runs.
         def slope(actions: torch.Tensor, beta: torch.Tensor) -> torch.Tensor:
-            with torch.enable_grad():
-                actions = actions.detach().requires_grad_()
+            with torch.inference_mode(False), torch.enable_grad():
+                actions, beta = actions.detach().clone().requires_grad_(), beta.clone()
                 by_step = actions.unbind(1)
-                states = drive(world, self.starts, lambda t, _: by_step[t])
+                states = drive(world, starts, lambda t, _: by_step[t])
                 return torch.autograd.grad(score(states, beta)[0].sum(), actions)[0]
 
-        self.slope = Replayed(slope)
+        self.starts, self.slope = starts, Replayed(slope)
 
     def __call__(self, actions: Any, beta: float) -> Any:
         return self.slope(actions, actions.new_full((), beta))
