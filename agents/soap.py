@@ -34,7 +34,8 @@ class Soap(torch.optim.Optimizer):
 
     def _direction(self, gradient: torch.Tensor, state: dict[str, torch.Tensor]) -> torch.Tensor:
         if not state:
-            state.update(step=torch.tensor(0.0), mean=torch.zeros_like(gradient), square=torch.zeros_like(gradient))
+            state.update(step=torch.tensor(0.0, dtype=torch.float32))
+            state.update(mean=torch.zeros_like(gradient), square=torch.zeros_like(gradient))
         step = int(state["step"].add_(1))
         for side, rows in (("left", gradient), ("right", gradient.mT)):
             if 1 < rows.shape[-2] <= self.widest:

@@ -13,6 +13,7 @@ from stl_gym.world.world import World
 
 HEADS, MEMORY = 4, 16
 _OPTIONS = 4
+_DTYPE = torch.float32  # that of the observations, whatever torch's default is
 
 
 class Options(NamedTuple):
@@ -32,7 +33,7 @@ class Options(NamedTuple):
 
 
 def _linear(inputs: int, outputs: int, gain: float = 1.0) -> nn.Linear:
-    layer = nn.Linear(inputs, outputs)
+    layer = nn.Linear(inputs, outputs, dtype=_DTYPE)
     nn.init.normal_(layer.weight, std=gain / inputs**0.5)
     nn.init.zeros_(layer.bias)
     return layer
@@ -64,7 +65,7 @@ class GeneralistPolicy(nn.Module):
         self.narrow = _linear(2 * width, width)
         self.exchanges = nn.ModuleList(_Exchange(width) for _ in range(layers))
         self.attend = _linear(width, HEADS, 0.3)
-        self.memory = nn.GRU(world.observed_size, MEMORY) if memory else None
+        self.memory = nn.GRU(world.observed_size, MEMORY, dtype=_DTYPE) if memory else None
         self.gather = _linear(width + HEADS * (BEARING + 1) + world.observed_size + MEMORY, 2 * width)
         self.decide = _linear(2 * width, width)
         self.out = _linear(width, _OPTIONS * (1 + 2 * len(world.controls)), 0.5)
