@@ -1,6 +1,6 @@
 """Arithmetic over named signals: the one graph behind predicates and dynamics.
 
-A Python function that is called with `Signal` objects records its arithmetic, NumPy's functions included.
+Python's operators and NumPy's functions on `Signal` objects build it. ``==`` compares trees, not values.
 """
 
 import math

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from stl_gym.errors import StlGymError, require_known
-from stl_gym.logic.expression import Expression, Signal, as_expression
+from stl_gym.logic.expression import Expression, Signal
+from stl_gym.world.tracing import record, trace_function
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Dynamics:
     angles: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
+        for name in ("states", "controls", "updates", "angles"):
+            object.__setattr__(self, name, tuple(getattr(self, name)))
         names = self.states + self.controls
         if len(set(names)) < len(names) or not self.controls or not {"x", "y"} <= set(self.states):
             raise StlGymError("Dynamics need the states x and y, at least one control, and no name twice.")
@@ -46,15 +49,9 @@ class Dynamics:
         """Record ``step(*states, *controls)``, which returns the next states.
 
         It may use ``+ - * /``, whole powers, ``abs``, and NumPy's ``sqrt sin cos tan minimum maximum``.
+        Comparisons, random numbers, and parameters in another order than the names are refused.
         """
-        try:
-            updates = list(step(*map(Signal, [*states, *controls])))
-        except TypeError as error:
-            raise StlGymError(
-                f"The dynamics cannot be traced: {error}. They take one argument for each state and control, "
-                "return the next states, and use NumPy's functions, with no comparisons and no `math`."
-            ) from error
-        return cls(tuple(states), tuple(controls), tuple(map(as_expression, updates)), tuple(angles))
+        return cls(tuple(states), tuple(controls), trace_function(step, [*states, *controls]), tuple(angles))
 
 
 def _unicycle(x: Any, y: Any, theta: Any, v: Any, omega: Any) -> tuple[Any, ...]:
@@ -74,9 +71,14 @@ def _bicycle(x: Any, y: Any, theta: Any, v: Any, a: Any, steer: Any) -> tuple[An
     return *_unicycle(x, y, theta, v, v * np.tan(steer)), v + a
 
 
+def _built_in(step: Callable[..., Sequence[Any]], states: tuple[str, ...], controls: tuple[str, ...]) -> Dynamics:
+    """Without the checks of `Dynamics.trace`, which every import would pay for."""
+    return Dynamics(states, controls, record(step, states + controls), ("theta",) if "theta" in states else ())
+
+
 VEHICLES = {
-    "unicycle": Dynamics.trace(_unicycle, ["x", "y", "theta"], ["v", "omega"], angles=["theta"]),
-    "single_integrator": Dynamics.trace(_single_integrator, ["x", "y"], ["vx", "vy"]),
-    "double_integrator": Dynamics.trace(_double_integrator, ["x", "y", "vx", "vy"], ["ax", "ay"]),
-    "bicycle": Dynamics.trace(_bicycle, ["x", "y", "theta", "v"], ["a", "steer"], angles=["theta"]),
+    "unicycle": _built_in(_unicycle, ("x", "y", "theta"), ("v", "omega")),
+    "single_integrator": _built_in(_single_integrator, ("x", "y"), ("vx", "vy")),
+    "double_integrator": _built_in(_double_integrator, ("x", "y", "vx", "vy"), ("ax", "ay")),
+    "bicycle": _built_in(_bicycle, ("x", "y", "theta", "v"), ("a", "steer")),
 }

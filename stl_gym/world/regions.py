@@ -87,9 +87,11 @@ class Polygon:
         # A side too short to square has no direction.
         if len(set(self.corners)) < max(len(self.corners), 3) or min(sides) < 1e-100:
             raise StlGymError(f"A polygon needs three or more different corners; not {self.numbers}.")
-        normals, offsets = self._sides()
-        depths = self.outline() @ normals.T - offsets
-        if depths.min() < -1e-9 or depths.max() < 1e-9:
+        points = self.outline()
+        depths = ((points[:, None] - points) * self._sides()[0]).sum(axis=2)  # of each corner, behind each side
+        # Far from the origin, rounding alone moves a corner off a straight side.
+        tolerance = min(1e-9, 1e-6 * np.ptp(points, axis=0).max()) + 1e-14 * np.abs(points).max()
+        if depths.min() < -tolerance or depths.max() < tolerance:
             raise StlGymError(f"The polygon {self.numbers} is not convex. Split it, and join the parts with |.")
 
     @property
@@ -101,7 +103,7 @@ class Polygon:
         corners = self.outline()
         edges = np.roll(corners, -1, axis=0) - corners
         normals = edges[:, ::-1] * [-1, 1] / np.linalg.norm(edges, axis=1, keepdims=True)
-        if (normals * corners).sum() > (normals * corners.mean(axis=0)).sum():
+        if (normals * (corners - corners.mean(axis=0))).sum() > 0:
             normals = -normals
         return normals, (normals * corners).sum(axis=1)
 

@@ -3,14 +3,15 @@
 import math
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from stl_gym.errors import StlGymError, require_known, require_whole
+from stl_gym.frozen import FrozenDict, read_only
 from stl_gym.limits import MAX_HORIZON
 from stl_gym.logic.analysis import check_names
 from stl_gym.logic.arrays import as_numbers, broadcast
@@ -34,6 +35,8 @@ class World:
     An *action* is a control scaled to [-1, 1]. States that ``start`` leaves out start at 0.
     ``predicates`` names further conditions on the state, which formulas use like regions. ``noise`` gives
     the standard deviation of what each step of an episode adds to a state; `simulate` and the solvers leave it out.
+
+    A world cannot be changed in place; `dataclasses.replace` makes a changed copy.
     """
 
     dynamics: Dynamics
@@ -57,16 +60,27 @@ class World:
         for name in self.dynamics.controls:
             if name not in self.controls and set(self.controls) <= set(self.dynamics.controls):
                 raise StlGymError(f"The control {name!r} needs bounds, such as {name} = [-1, 1].")
-        object.__setattr__(self, "controls", _ranges("control", self.controls, self.dynamics.controls))
-        object.__setattr__(self, "start", _ranges("state", self.start, self.dynamics.states))
-        object.__setattr__(self, "regions", dict(self.regions))
-        object.__setattr__(self, "noise", _deviations(self.noise, self.dynamics.states))
-        object.__setattr__(self, "predicates", {name: parse(text) for name, text in self.predicates.items()})
+        mappings: dict[str, Mapping[str, Any]] = {
+            "controls": _ranges("control", self.controls, self.dynamics.controls),
+            "start": _ranges("state", self.start, self.dynamics.states),
+            "regions": self.regions,
+            "noise": _deviations(self.noise, self.dynamics.states),
+            "predicates": {name: parse(text) for name, text in self.predicates.items()},
+        }
+        for name, mapping in mappings.items():
+            object.__setattr__(self, name, FrozenDict(mapping))
         for name, predicate in self.predicates.items():
             check_names(predicate, self.dynamics.states, ())
             parts = [part for part in predicate.walk() if isinstance(part, Formula)]
             if name in self.regions or not all(isinstance(part, Comparison | Junction | Not) for part in parts):
                 raise StlGymError(f"The predicate {name!r} needs a name of its own, and only comparisons, !, & and |.")
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the cached arrays, which would come back writable."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
 
     @staticmethod
     def load(source: "str | os.PathLike[str] | World") -> "World":
@@ -78,7 +92,7 @@ class World:
     @cached_property
     def conditions(self) -> dict[str, Formula]:
         """What each name of a region or predicate means."""
-        return {**{name: shape.inside() for name, shape in self.regions.items()}, **self.predicates}
+        return FrozenDict({**{name: shape.inside() for name, shape in self.regions.items()}, **self.predicates})
 
     @cached_property
     def region_engine(self) -> Engine:
@@ -90,7 +104,7 @@ class World:
         is_alike = self.dynamics == other.dynamics and list(self.regions) == list(other.regions)
         return is_alike and replace(self, start=other.start, noise=other.noise) == other
 
-    @cached_property
+    @property
     def position(self) -> list[int]:
         """The columns of ``x`` and ``y`` in a state."""
         return [self.dynamics.states.index(name) for name in "xy"]
@@ -108,7 +122,8 @@ class World:
     def bounds(self) -> np.ndarray:
         """The lower and the upper corner of the box around each region, as ``(regions, 2, 2)``."""
         outlines = [shape.outline() for shape in self.regions.values()]
-        return np.array([[outline.min(axis=0), outline.max(axis=0)] for outline in outlines]).reshape(-1, 2, 2)
+        corners = [[outline.min(axis=0), outline.max(axis=0)] for outline in outlines]
+        return read_only(np.reshape(corners, (-1, 2, 2)))
 
     @cached_property
     def extent(self) -> tuple[float, float, float, float]:
@@ -148,7 +163,7 @@ class World:
     def rest_action(self) -> np.ndarray:
         """The action whose controls are nearest to 0."""
         low, high = np.array(list(self.controls.values())).T
-        return (-(high + low) / np.where(high > low, high - low, 1)).clip(-1, 1)
+        return read_only((-(high + low) / np.where(high > low, high - low, 1)).clip(-1, 1))
 
     @cached_property
     def inputs(self) -> tuple[str, ...]:
@@ -156,14 +171,14 @@ class World:
         return self.dynamics.states + self.dynamics.controls
 
     @cached_property
-    def transition(self) -> list[Expression]:
+    def transition(self) -> tuple[Expression, ...]:
         """The next state, as arithmetic over `inputs`."""
         signals: dict[str, Expression] = {name: Signal(name) for name in self.dynamics.states}
         for name, (low, high) in self.controls.items():
             scaled = Signal(name) if high - low == 2 else (high - low) / 2 * Signal(name)
             signals[name] = scaled if high + low == 0 else scaled + (high + low) / 2
-        return [value + 0 * Signal("x") if isinstance(value, float) else value
-                for value in evaluate(self.dynamics.updates, signals)]  # fmt: skip
+        values = evaluate(self.dynamics.updates, signals)
+        return tuple(value + 0 * Signal("x") if isinstance(value, float) else value for value in values)
 
     def features(self, state: Sequence[Expression] | None = None) -> list[Expression]:
         """What an observation shows of a state: each angle becomes its sine and its cosine."""

@@ -2,7 +2,11 @@
 
 import json
 import math
+import operator
 import pickle
+import random
+from copy import deepcopy
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -34,6 +38,7 @@ EQUATIONS = {
     "boat": boat,
 }
 DYNAMICS = {**VEHICLES, "boat": Dynamics.trace(boat, ["x", "y", "speed", "lag", "flag"], ["push", "turn"])}
+GUSTS = np.random.default_rng(0)
 every_vehicle = pytest.mark.parametrize("name", DYNAMICS)
 
 
@@ -105,6 +110,17 @@ def test_actions_map_linearly_onto_controls():
     [
         (lambda x, y, u: (x + math.sin(u), y), "NumPy's functions"),
         (lambda x, y, u: (x if x > 0 else u, y), "no comparisons"),
+        (lambda x, y, u: (x + 1 if u == 0 else x + u, y), "no comparisons"),
+        (lambda x, y, u: (x + (x != y) * u, y), "no comparisons"),
+        (lambda x, y, u: (np.where(np.sin(u) == 0, x, y), y), "no comparisons"),
+        (lambda x, y, u: (x if 2 * u in (0, 1) else u, y), "no comparisons"),
+        (lambda x, y, u: (x + {0: 1}.get(u, 2), y), "no comparisons"),
+        (lambda y, x, u: (y + u, x), "order of the function's parameters"),
+        (lambda x, y, dt=0.1, u=0: (x + dt * u, y), "order of the function's parameters"),
+        (lambda x, y, u: (x + u + np.random.default_rng().normal(), y), "`noise`"),
+        (lambda x, y, u: (x + u * (random.random() > 1e-9), y), "`noise`"),
+        (lambda x, y, u: (x + u * (np.random.rand() > 1e-9), y), "`noise`"),
+        (lambda x, y, u: (x + u * (GUSTS.random() > 1e-9), y), "`noise`"),
         (lambda x, y, u: (x if u else y, y), "no truth value"),
         (lambda x, y: (x, y), "one argument for each"),
         (lambda x, y, u: x + u, "return the next states"),
@@ -116,6 +132,56 @@ def test_actions_map_linearly_onto_controls():
 def test_dynamics_that_cannot_be_traced(step, reason):
     with pytest.raises(StlGymError, match=reason):
         Dynamics.trace(step, ["x", "y"], ["u"])
+
+
+def test_controls_in_another_order_than_the_parameters_are_refused():
+    with pytest.raises(StlGymError, match="'thrust' would get another's value"):
+        Dynamics.trace(lambda x, y, thrust, rudder: (x + thrust, y + rudder), ["x", "y"], ["rudder", "thrust"])
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda east, north, push: (east + 2 * push, north),
+        lambda x, y, *controls, gain=2: (x + gain * controls[0], y),
+        lambda *signals: np.array([[1.0, 0, 2], [0, 1, 0]]) @ np.array(signals),
+    ],
+)
+def test_parameters_with_other_names_go_by_position(step):
+    world = World(Dynamics.trace(step, ["x", "y"], ["u"]), 1, {"u": (-1, 1)})
+    assert world.simulate([1, 2], [[0.5]])[1].tolist() == [2, 2]
+
+
+@pytest.mark.parametrize("copied", [lambda world: world, deepcopy, lambda world: pickle.loads(pickle.dumps(world))])
+def test_a_world_cannot_be_changed_in_place(copied):
+    original = replace(World.load("hard"), predicates={"east": "x > 5"})
+    assert original.bounds.shape == (20, 2, 2)  # cached before the copy
+    world = copied(original)
+    for mapping in (world.controls, world.start, world.regions, world.predicates, world.noise, world.conditions):
+        key = next(iter(mapping))
+        for method, *arguments in [
+            ("__setitem__", key, 0), ("__delitem__", key), ("__ior__", {key: 0}), ("update", {key: 0}),
+            ("setdefault", "new"), ("pop", key), ("popitem",), ("clear",),
+        ]:  # fmt: skip
+            with pytest.raises(StlGymError, match="replace"):
+                operator.methodcaller(method, *arguments)(mapping)
+    for array in (world.bounds, world.rest_action):
+        with pytest.raises(ValueError, match="read-only"):
+            array[0] = 0
+    world.position.clear()
+    assert world == original and world.position == [0, 1]
+    assert "rock" in replace(world, regions=world.regions | {"rock": Disc(5, 5, 1)}).conditions
+
+
+@pytest.mark.parametrize(("origin", "size"), [(1e7, 1), (-1e9, 100), (0, 1e8), (0, 1e-10)])
+def test_convexity_is_judged_alike_at_any_place_and_size(origin, size):
+    for a, b, c in origin + size * np.random.default_rng(0).random((50, 3, 2)):
+        centre = ((a + b + c) / 3)[None]
+        assert Polygon((a, b, c)).is_entered(centre, centre)
+        assert Polygon((a, (a + b) / 2, b, c)).is_entered(centre, centre)
+        for corners in [(a, centre[0], b, c), (a, (a + b) / 2, b)]:
+            with pytest.raises(StlGymError, match="not convex"):
+                Polygon(corners)
 
 
 @pytest.mark.parametrize(
