@@ -68,7 +68,8 @@ class _Step(Policy):
 
 
 def _convert(step: _Step, inputs: dict[str, int], outputs: dict[str, int]) -> Any:
-    examples = tuple(torch.zeros(2, width) for width in inputs.values())  # a batch of 1 would be taken as fixed
+    # A batch of 1 would be taken as fixed.
+    examples = tuple(step.scaling.new_zeros(2, width) for width in inputs.values())
     with _quiet():
         program = torch.onnx.export(
             step,

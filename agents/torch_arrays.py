@@ -1,9 +1,23 @@
 """The state of torch modules and optimisers as plain arrays, so that storing it needs no pickle."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 import torch
 
 from stl_gym.errors import StlGymError
+
+
+@contextmanager
+def single_precision() -> Iterator[None]:
+    """For libraries that assume that torch's default type is float32."""
+    before = torch.get_default_dtype()
+    torch.set_default_dtype(torch.float32)
+    try:
+        yield
+    finally:
+        torch.set_default_dtype(before)
 
 
 def module_arrays(module: torch.nn.Module) -> dict[str, np.ndarray]:

@@ -13,6 +13,7 @@ from stl_gym.embeddings.placement import Contexts, Placement
 from stl_gym.embeddings.program import program_vectors
 from stl_gym.errors import StlGymError, nearest_hint, require_whole
 from stl_gym.files import PathLike, exists
+from stl_gym.frozen import read_only
 from stl_gym.limits import require_memory
 from stl_gym.logic.arrays import as_numbers
 from stl_gym.logic.formula import Formula
@@ -34,7 +35,7 @@ class Encoding:
     seconds: dict[str, float] = field(default_factory=dict)  # what making it took; not stored
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "vectors", np.array(self.vectors, np.float32, order="C"))
+        object.__setattr__(self, "vectors", read_only(np.array(self.vectors, np.float32, order="C")))
         if self.vectors.ndim != 2 or len(self.vectors) != len(self.suite) or not np.isfinite(self.vectors).all():
             raise StlGymError(f"An encoding needs one finite vector for each of its {len(self.suite)} formulas.")
 
@@ -160,6 +161,7 @@ def _shipped() -> Encoding:
 
 def _read(path: Path) -> Encoding:
     arrays, description = load_arrays(path, "encoding")
+    arrays = {name: read_only(array) for name, array in arrays.items()}  # the shipped encoding is shared
     with reading(path):
         suite = Suite.from_data(description["suite"])
         placement: Any = COMPUTED.get(description["kind"])

@@ -29,7 +29,7 @@ class Sb3Agent(TrainedAgent):
         observations = spaces.Box(-np.inf, np.inf, (self.observation_size,), np.float32)
         actions = spaces.Box(-1, 1, (len(suite.world.controls),), np.float32)
         with torch.random.fork_rng(devices=[]):  # weights that are overwritten should not use the caller's numbers
-            self.policy = policy_class(observations, actions, lambda _: 0.0, **keywords)
+            self.policy = policy_class(observations, actions, lambda _: 0.0, **keywords).float()
         load_module_arrays(self.policy, arrays)
 
     def _act(

@@ -15,7 +15,13 @@ from stl_gym.agents.sb3.recurrent import GatheringBuffer
 from stl_gym.agents.sb3.settings import PpoSettings, RecurrentPpoSettings, SacSettings, Sb3Settings
 from stl_gym.agents.sb3.vec_env import StlVecEnv
 from stl_gym.agents.seeding import seeded_globals
-from stl_gym.agents.torch_arrays import load_module_arrays, load_optimizer_arrays, module_arrays, optimizer_arrays
+from stl_gym.agents.torch_arrays import (
+    load_module_arrays,
+    load_optimizer_arrays,
+    module_arrays,
+    optimizer_arrays,
+    single_precision,
+)
 from stl_gym.embeddings.encoding import Encoding
 from stl_gym.errors import JobError, StlGymError
 from stl_gym.limits import require_memory
@@ -47,7 +53,7 @@ class Sb3Trainer:
         self.suite, self.encoding, self.settings, self.seed = suite, encoding, settings, seed
         self.updates, self.done, self.steps = settings.updates, 0, 0
         self.env = StlVecEnv(settings.envs, specs=suite, encoding=encoding, reward=settings.reward)
-        with seeded_globals(stream(seed, "weights")):
+        with seeded_globals(stream(seed, "weights")), single_precision():
             self.model = self._make_model()
         self.model.set_logger(Logger(None, []))  # the default one makes a folder at each call of `learn`
 
@@ -55,7 +61,7 @@ class Sb3Trainer:
         generator, steps = stream(self.seed, "training", self.done), self.env.num_envs * self.suite.world.horizon
         self.env.seed(int(generator.integers(2**31)))
         try:
-            with seeded_globals(generator):
+            with seeded_globals(generator), single_precision():
                 self.model.learn(steps, log_interval=None)
         except (ValueError, torch.linalg.LinAlgError) as error:  # how torch's distributions and SOAP meet a NaN
             if isinstance(error, StlGymError):

@@ -23,7 +23,7 @@ def new_network(base: str, words: Sequence[str], rank: int, seed: int = 0, revis
     with seeded(seed):
         network = kind(tokenizer, model, words, rank)
     network.base, network.revision = base, revision
-    return network.eval()
+    return network.float().eval()
 
 
 def save_network(network: Network, path: PathLike) -> None:

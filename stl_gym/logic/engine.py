@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from stl_gym.compiled.threads import split
 from stl_gym.errors import StlGymError
+from stl_gym.frozen import FrozenDict, read_only
 from stl_gym.limits import require_memory
 from stl_gym.logic import robustness_kernels
 from stl_gym.logic.analysis import check_names, samples_needed
@@ -98,7 +99,7 @@ class Engine:
         rules: str = Rules.SAMPLED,
     ) -> None:
         self.formulas = tuple(map(parse, [formulas] if isinstance(formulas, str | Formula) else formulas))
-        self.signals, self.regions = tuple(signals), dict(regions or {})
+        self.signals, self.regions = tuple(signals), FrozenDict(regions or {})
         self.scoring_rules = Rules.named(rules)
         for name in (name for name in self.signals if self.signals.count(name) > 1):
             raise StlGymError(f"The signal {name!r} is named twice. Each column needs a name of its own.")
@@ -106,9 +107,8 @@ class Engine:
             raise StlGymError("There are no formulas.")
         for formula in self.formulas:
             check_names(formula, self.signals, self.regions)
-        self.samples_needed = np.array(
-            [min(samples_needed(formula, self.scoring_rules), sys.maxsize) for formula in self.formulas]
-        )
+        needs = [min(samples_needed(formula, self.scoring_rules), sys.maxsize) for formula in self.formulas]
+        self.samples_needed = read_only(np.array(needs))
         self._longest_need = int(self.samples_needed.max())
         self._tapes: dict[tuple[int, bool, bool], Tape] = {}
         self._last_job: tuple[Any, Any] = None, None

@@ -53,7 +53,7 @@ class Suite(Engine):
         super().__init__(listed, self.world.dynamics.states, self.world.conditions, self.rules.at_samples)
         if families is not None and len(families) != len(self):
             raise StlGymError(f"There are {len(families)} families for {len(self)} formulas.")
-        self._families = families
+        self._families = None if families is None else tuple(families)
 
     @staticmethod
     def load(source: SuiteLike, world: WorldLike | None = None, rules: str | None = None) -> "Suite":

@@ -35,6 +35,15 @@ def test_training_gives_what_it_gives_in_single_precision(settings):
     assert found == pytest.approx(score(), abs=1e-3)
 
 
+@pytest.mark.parametrize("algo", ["ppo", "recurrent-ppo", "sac"])
+def test_the_baselines_train(algo):
+    pytest.importorskip("sb3_contrib")
+    settings = {"updates": 1, "envs": 2, "batch": 40, "hidden": 8, "validations": 1}
+    settings |= {"gradient_steps": 1, "replay": 100} if algo == "sac" else {}
+    assert stl_gym.train(["F r2"], algo=algo, encoding="none", **settings).steps == 40
+    assert torch.get_default_dtype() == torch.float64
+
+
 def test_a_users_double_precision_policy_trains():
     policy = torch.nn.Linear(5, 2)
     before = policy.weight.detach().clone()
