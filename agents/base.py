@@ -6,10 +6,13 @@ from typing import Any, Protocol
 import numpy as np
 
 from stl_gym.embeddings.encoding import Encoding
+from stl_gym.embeddings.provenance import fits_map, foreign_source
 from stl_gym.errors import StlGymError
 from stl_gym.logic.arrays import as_numbers
 from stl_gym.world.suite import Suite
 from stl_gym.world.world import World
+
+_REMEDY = 'Make the environment with gym.make("STL2D-v0", **agent.env_kwargs).'
 
 
 class Agent(Protocol):
@@ -28,6 +31,7 @@ class TrainedAgent(ABC):
     """An agent that keeps the suite, the world and the vectors that it was trained on."""
 
     kind: str  # names the subclass in a stored agent
+    checks_observations = True  # whether `predict` refuses those that are made for another agent
 
     def __init__(self, suite: Suite, encoding: Encoding) -> None:
         self.suite, self.encoding, self.name = suite, encoding, self.kind
@@ -47,10 +51,29 @@ class TrainedAgent(ABC):
         )
         self.check_world(suite.world)
         if not self.reads(encoding, suite):
-            raise StlGymError(
-                f"The environment's {encoding.kind} vectors are not those that the agent {self.name} was "
-                'trained on. Make it with gym.make("STL2D-v0", **agent.env_kwargs).'
-            )
+            raise self._other_vectors(encoding)
+
+    def _other_vectors(self, encoding: Encoding) -> StlGymError:
+        return StlGymError(
+            f"The environment's {encoding.kind} vectors are not those that the agent {self.name} was trained on. "
+            + _REMEDY
+        )
+
+    def _check_observations(self, batch: np.ndarray, is_first: bool) -> None:
+        """The part of `check` that observations alone allow."""
+        world, split = self.suite.world, self.suite.world.observed_size
+        if self.encoding.kind == "program":
+            # At every step, since a box's margin shows only its nearest side.
+            if not fits_map(batch, world):
+                raise StlGymError(
+                    f"The observation's regions are not where they are in the world of the agent {self.name} "
+                    f"({world.name}). {_REMEDY} For another map, train with `stl-gym train --world WORLD`. "
+                    "If you alter the observed position on purpose, set agent.checks_observations = False."
+                )
+        elif is_first or not batch[:, split - 1].all():  # a new vector comes at time 0
+            source = foreign_source(batch[:, split:], self.encoding)
+            if source is not None:
+                raise self._other_vectors(source)
 
     def reads(self, encoding: Encoding, suite: Suite) -> bool:
         """Whether the encoding gives these formulas the agent's own vectors."""
@@ -72,14 +95,19 @@ class TrainedAgent(ABC):
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
     ) -> tuple[np.ndarray, Any]:
-        """The action and the recurrent state to pass back in. ``episode_start`` clears that state, row by row."""
+        """The action and the recurrent state to pass back in. ``episode_start`` clears that state, row by row.
+
+        It raises if it recognises another encoding's vector, or a program's margins from another map.
+        """
         observations = as_numbers(observation, "An observation", np.float32)
         if observations.ndim not in (1, 2) or observations.shape[-1] != self.observation_size:
             raise StlGymError(
                 f"The agent {self.name} takes observations of {self.observation_size} numbers, not of shape "
-                f'{observations.shape}. Make the environment with gym.make("STL2D-v0", **agent.env_kwargs).'
+                f"{observations.shape}. {_REMEDY}"
             )
         batch = observations.reshape(-1, self.observation_size)
+        if self.checks_observations:
+            self._check_observations(batch, state is None)
         starting = np.ravel(np.asarray(state is None or episode_start, bool))
         if len(starting) not in (1, len(batch)):
             raise StlGymError(f"episode_start has {len(starting)} entries for {len(batch)} observations.")

@@ -1,7 +1,7 @@
 """The part of a trained STL2vec that gives a vector to any formula, with NumPy alone and without planning."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -11,6 +11,17 @@ from stl_gym.logic.engine import own_traces
 from stl_gym.world.suite import Suite
 
 _FORMULAS_AT_ONCE = 2048
+_MOST_REMEMBERED = 200_000
+
+
+def row_hashes(vectors: np.ndarray) -> list[int]:
+    """A 64-bit hash of each row's float32 bits, the same in every process."""
+    return (vectors.astype(np.float32, copy=False).view(np.uint32) @ _multipliers(vectors.shape[1])).tolist()
+
+
+@cache
+def _multipliers(size: int) -> np.ndarray:
+    return np.random.default_rng(0).integers(2**64, size=size, dtype=np.uint64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +68,11 @@ class Placement:
     outputs: np.ndarray  # the skip-gram's output matrix, (size, contexts)
     mean: np.ndarray  # the skip-gram's vectors are published as (vector - mean) @ transform
     transform: np.ndarray
+    placed: set[int] = field(default_factory=set, init=False, repr=False)  # hashes, by which agents know its vectors
 
     def __call__(self, suite: Suite) -> np.ndarray:
-        return (fit_vectors(self.contexts.of(suite), self.outputs) - self.mean) @ self.transform
+        vectors = (fit_vectors(self.contexts.of(suite), self.outputs) - self.mean) @ self.transform
+        if len(self.placed) > _MOST_REMEMBERED:
+            self.placed.clear()
+        self.placed.update(row_hashes(vectors))
+        return vectors
