@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from stl_gym.agents.driving import Driver
+from stl_gym.agents.intervals import mean_interval, share_interval
 from stl_gym.agents.loading import resolve
 from stl_gym.files import PathLike
 from stl_gym.logic.engine import NotFiniteError
@@ -18,8 +19,6 @@ from stl_gym.world.suite import Suite, SuiteLike, WorldLike
 from stl_gym.world.trajectory import Trajectories
 from stl_gym.world.world_file import world_to_data
 
-_RESAMPLES = 1000
-
 
 @dataclass(frozen=True, eq=False)
 class Evaluation(Trajectories):
@@ -28,14 +27,9 @@ class Evaluation(Trajectories):
     fingerprint: str  # of the task (world, formulas, starts, scoring), then of the vectors shown
 
     def intervals(self) -> dict[str, list[float]]:
-        """95% bootstrap intervals over the starts. The suite is the benchmark, not a sample, so it stays fixed."""
-        count = self.robustness.shape[1]
-        resamples = stream(self.seed, "bootstrap").multinomial(count, np.full(count, 1 / count), _RESAMPLES) / count
-        scores = {"mean_robustness": self.robustness, "satisfied": self.satisfied}
-        return {
-            name: np.percentile(resamples @ values.mean(axis=0), [2.5, 97.5]).round(12).tolist()
-            for name, values in scores.items()
-        }
+        """95% confidence intervals for the scores on this suite, over its starts and its noise."""
+        ends = {"mean_robustness": mean_interval(self.robustness), "satisfied": share_interval(self.satisfied)}
+        return {name: np.round(pair, 12).tolist() for name, pair in ends.items()}
 
     def summary(self) -> dict[str, Any]:
         return {
