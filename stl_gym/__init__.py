@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import gymnasium
 
-from stl_gym._lazy import lazy_exports
+from stl_gym._lazy import find_beside, lazy_exports
 from stl_gym.errors import JobError, StlGymError
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from stl_gym.envs.portable import portable_spec
     from stl_gym.envs.rendering.animation import save_gif
     from stl_gym.envs.rendering.figures import plot
-    from stl_gym.envs.wrappers import StlReward
+    from stl_gym.envs.wrappers import DeclareHorizon, NumericInfo, StlReward, VectorNumericInfo
     from stl_gym.language.corrections import Corrections
     from stl_gym.language.translator import Translator
     from stl_gym.logic.engine import Engine
@@ -45,18 +45,21 @@ __version__ = "0.1.0"
 __all__ = [
     "Box",
     "Corrections",
+    "DeclareHorizon",
     "Disc",
     "Dynamics",
     "Engine",
     "Formula",
     "JobError",
     "Monitor",
+    "NumericInfo",
     "Polygon",
     "StlGymError",
     "StlReward",
     "Suite",
     "Trajectory",
     "Translator",
+    "VectorNumericInfo",
     "World",
     "agents",
     "check",
@@ -83,6 +86,7 @@ __all__ = [
     "translate",
 ]
 
+find_beside(__name__, ["agents", "embeddings"])
 __getattr__ = lazy_exports(
     __name__,
     {
@@ -98,6 +102,9 @@ __getattr__ = lazy_exports(
         "Trajectory": "world.trajectory",
         "Monitor": "world.monitor",
         "StlReward": "envs.wrappers",
+        "DeclareHorizon": "envs.wrappers",
+        "NumericInfo": "envs.wrappers",
+        "VectorNumericInfo": "envs.wrappers",
         "check": "workflows.checking",
         "plan": "planning.planner",
         "generate_tasks": "planning.tasks",
@@ -126,6 +133,8 @@ __getattr__ = lazy_exports(
 _ENTRY_POINTS: dict[str, Any] = {
     "entry_point": "stl_gym.envs.single:StlEnv",
     "vector_entry_point": "stl_gym.envs.vector:StlVectorEnv",
+    # The passive checker fails for good if the first reset raises. The tests run the full one.
+    "disable_env_checker": True,
 }
 gymnasium.register("STL2D-v0", **_ENTRY_POINTS)
 gymnasium.register(

@@ -1,11 +1,14 @@
-"""An STL reward for any Gymnasium environment."""
+"""An STL reward for any Gymnasium environment, and adapters for other libraries' wrappers."""
 
 import math
 from collections.abc import Callable, Mapping
-from typing import Any
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, SupportsFloat
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
 from stl_gym.errors import StlGymError, require_known, require_whole
 from stl_gym.limits import require_memory
@@ -14,7 +17,7 @@ from stl_gym.logic.engine import Engine
 from stl_gym.logic.formula import Formula
 from stl_gym.logic.parser import parse
 from stl_gym.logic.states import StateReader
-from stl_gym.world.monitor import world_for
+from stl_gym.world.monitor import Monitor, world_for
 from stl_gym.world.suite import WorldLike
 
 
@@ -25,13 +28,16 @@ class StlReward(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs
     No reward follows that, so the last step gives ``terminated=True, truncated=False``, and its ``info`` holds
     ``robustness`` and ``is_success``. The environment's own reward is in ``info["env_reward"]``.
 
+    An episode that ends before the horizon is scored as if its last signals lasted until then. It is a success only
+    if no other continuation could fail. If some could succeed and some fail, its robustness is at most 0.
+    The last ``info`` tells these cases by ``ended_early`` and ``undecided``. With no horizon, no end is early.
+
     Args:
         signals: from an observation to a mapping from the formula's signals to numbers.
         reward: ``"terminal"`` pays on the last step. ``"dense"`` pays each change in the robustness that the
             episode would have if the signals stayed as they are up to the horizon. The sum is the same.
         horizon: the most steps in an episode; by default the environment's ``max_episode_steps``.
-        hold: judge an episode that ends early as if its last signals lasted to the horizon. Otherwise it is
-            judged as it is, and one that is too short for the formula is an error.
+        hold: the last signals of an episode that ends early do last to the horizon, so it is never undecided.
         world: where the formula's regions come from, if it has any.
     """
 
@@ -53,7 +59,7 @@ class StlReward(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs
             raise StlGymError("signals must be a function, such as lambda observation: {'speed': observation[2]}.")
         self.formula, self._signals, self._dense, self._hold = parse(formula), signals, reward == "dense", hold
         self.horizon = env.spec.max_episode_steps if horizon is None and env.spec else horizon
-        world = world_for(self.formula, world)
+        self._world = world = world_for(self.formula, world)
         regions = world.conditions if world else {}
         names = signals_read(self.formula, regions)
         self._engine, self._row = Engine([self.formula], names, regions), StateReader(names, names, ordered=False)
@@ -83,9 +89,14 @@ class StlReward(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs
         if over:
             self._step = None
         if over or self._dense:
-            robustness, satisfied = self._judge(step, held=self._hold or not over)
+            robustness, satisfied = self._judge(step)
+            if over:
+                early = self.horizon is not None and step < self.horizon
+                undecided = early and not self._hold and not self._is_decided(step)
+                if undecided:  # or ending the episode would be a way to satisfy `G`
+                    robustness, satisfied = min(robustness, 0.0), False
+                info.update(robustness=robustness, is_success=satisfied, ended_early=early, undecided=undecided)
             reward, self._paid = robustness - self._paid, robustness
-            info |= {"robustness": robustness, "is_success": satisfied} if over else {}
         return observation, reward, over, False, info
 
     def _record(self, step: int, observation: Any) -> None:
@@ -93,15 +104,79 @@ class StlReward(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs
             self._trace = np.concatenate([self._trace, self._trace])
         self._trace[step], self._step = self._row(self._signals(observation)), step
 
-    def _judge(self, step: int, held: bool) -> tuple[float, bool]:
-        if held:
+    @cached_property
+    def _monitor(self) -> Monitor:
+        return Monitor(self.formula, self._engine.signals, world=self._world, horizon=self.horizon)
+
+    def _is_decided(self, step: int) -> bool:
+        self._monitor.reset()
+        return any(self._monitor.step(row).verdict != "undecided" for row in self._trace[: step + 1])
+
+    def _judge(self, step: int) -> tuple[float, bool]:
+        if held := self.horizon is not None:
             self._trace[step + 1 :] = self._trace[step]
         elif step + 1 < self._engine.samples_needed[0]:
             raise StlGymError(
                 f"The episode ended with {step + 1} samples, but {self.formula} needs "
-                f"{self._engine.samples_needed[0]}. With hold=True, its last signals last to the horizon."
+                f"{self._engine.samples_needed[0]}. With a horizon, an episode may end early."
             )
         robustness, satisfied = self._engine.judge(self._trace if held else self._trace[: step + 1], 0)
         if math.isinf(robustness):
             raise StlGymError(f"{self.formula} has an infinite robustness, which cannot be a reward.")
         return float(robustness), bool(satisfied)
+
+
+class DeclareHorizon(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
+    """States the horizon as ``spec.max_episode_steps``, for ``TimeAwareObservation`` and ``TimeFeatureWrapper``.
+
+    Gymnasium's own way, a ``TimeLimit``, would mark the last step as truncated, though no reward follows it.
+    """
+
+    def __init__(self, env: gym.Env[Any, Any]) -> None:
+        gym.utils.RecordConstructorArgs.__init__(self)
+        super().__init__(env)
+        if env.spec is None or not env.has_wrapper_attr("horizon") or env.get_wrapper_attr("horizon") is None:
+            raise StlGymError(f"{env} must come from gym.make, and be one of stl-gym's or a StlReward with a horizon.")
+
+    @property
+    def spec(self) -> EnvSpec | None:  # type: ignore[override]
+        spec = super().spec
+        return spec and replace(spec, max_episode_steps=self.get_wrapper_attr("horizon"))
+
+    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        # A copy that is made from `spec` does get a TimeLimit.
+        return observation, reward, terminated, truncated and not terminated, info
+
+
+class _WithoutText:
+    env: Any
+
+    def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        observation, info = self.env.reset(seed=seed, options=options)
+        return observation, self._numeric(info)
+
+    def step(self, action: Any) -> Any:
+        *results, info = self.env.step(action)
+        return *results, self._numeric(info)
+
+    @staticmethod
+    def _numeric(info: dict[str, Any]) -> dict[str, Any]:
+        # Tensors can't be read-only, so the masks that steps share are copied.
+        return {
+            name: value.copy() if isinstance(value, np.ndarray) and not value.flags.writeable else value
+            for name, value in info.items()
+            if name not in ("spec", "_spec")
+        }
+
+
+class NumericInfo(_WithoutText, gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
+    """Leaves the text ``spec`` out of ``info``, for wrappers that convert all of it, such as ``NumpyToTorch``."""
+
+    def __init__(self, env: gym.Env[Any, Any]) -> None:
+        gym.utils.RecordConstructorArgs.__init__(self)
+        gym.Wrapper.__init__(self, env)
+
+
+class VectorNumericInfo(_WithoutText, gym.vector.VectorWrapper):
+    """`NumericInfo` for a vector environment."""

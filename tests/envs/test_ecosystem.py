@@ -8,7 +8,9 @@ import imageio_ffmpeg
 import minari
 import numpy as np
 import pytest
+import torch
 from gymnasium.envs.registration import EnvSpec
+from sb3_contrib.common.wrappers import TimeFeatureWrapper
 
 import stl_gym
 
@@ -86,6 +88,47 @@ def test_observations_are_normalised_by_their_running_moments():
     raw = np.array([step[0] for step in play(gym.make("STL2D-v0"), ACTIONS[:20, 0])])[:, :5]
     np.testing.assert_allclose(steps[-1][0][:5], (raw[-1] - raw.mean(0)) / raw.std(0), atol=0.01)
     assert np.isfinite(steps[-1][0]).all()  # the vector never varies within an episode
+
+
+@pytest.mark.parametrize("name", ["STL2D-v0", "STL2D-Hard-v0"])
+def test_a_refused_first_reset_leaves_the_environment_usable(name):
+    env = gym.make(name, specs=["F r1"])
+    with pytest.raises(stl_gym.StlGymError, match="r9"):
+        env.reset(options={"spec": "F r9"})
+    assert play(env, ACTIONS[:20, 0])[-1][2]
+
+
+@pytest.mark.parametrize("mode", [None, *VECTOR_MODES])
+def test_tensors_go_in_and_come_out(mode):
+    if mode:
+        plain, actions = gym.make_vec("STL2D-v0", 2, mode), ACTIONS[:22]
+        env = gym.wrappers.vector.NumpyToTorch(stl_gym.VectorNumericInfo(plain))
+    else:
+        plain, actions = gym.make("STL2D-v0"), ACTIONS[:20, 0]
+        env = gym.wrappers.NumpyToTorch(stl_gym.NumericInfo(plain))
+    steps, expected = play(env, torch.tensor(actions), options={"spec": 7}), play(plain, actions, options={"spec": 7})
+    assert torch.equal(steps[-1][0], torch.tensor(expected[-1][0]))
+    assert steps[20][4]["robustness"].tolist() == pytest.approx(expected[20][4]["robustness"])
+
+
+@pytest.mark.parametrize("keywords", [{}, {"id": "STL2D-Hard-v0"}, {"world": "yard"}])
+def test_time_wrappers_learn_the_horizon_and_nothing_is_truncated(keywords, yard_suite):
+    own = {"specs": yard_suite, "encoding": "none"} if "world" in keywords else {"specs": ["F r1"]}
+
+    def make():
+        return stl_gym.DeclareHorizon(gym.make(keywords.get("id", "STL2D-v0"), **own))
+
+    aware, horizon = gym.wrappers.TimeAwareObservation(make(), normalize_time=True), make().unwrapped.world.horizon
+    for env, last in [(aware, 1), (gym.make(aware.spec), 1), (TimeFeatureWrapper(make()), 0)]:
+        observation, _, terminated, truncated, _ = play(env, ACTIONS[:horizon, 0])[-1]
+        assert (observation[-1], terminated, truncated) == (last, True, False)
+
+
+def test_only_a_known_horizon_can_be_declared():
+    env = stl_gym.StlReward(gym.make("Pendulum-v1"), "F up > 0", lambda seen: {"up": seen[0]}, horizon=30)
+    assert stl_gym.DeclareHorizon(env).spec.max_episode_steps == 30
+    with pytest.raises(stl_gym.StlGymError, match="with a horizon"):
+        stl_gym.DeclareHorizon(gym.make("Pendulum-v1"))
 
 
 def test_a_portable_spec_survives_json_with_its_world_and_vectors(yard_suite):

@@ -47,9 +47,35 @@ def test_an_episode_that_ends_early_is_never_excused_in_silence():
 
     observations, _, info = play(cart("G abs(angle) < 0.2"), 1)
     assert info["robustness"] == pytest.approx(0.2 - abs(observations[-1, 2])) and not info["is_success"]
-    with pytest.raises(StlGymError, match=r"needs 101\. With hold=True"):
+    with pytest.raises(StlGymError, match=r"needs 101\. With a horizon"):
         play(cart("G[0,100] abs(angle) < 0.2"), 1)
-    assert play(cart("G[0,100] abs(angle) < 0.2", hold=True, horizon=100), 1)[2] == info
+    assert play(cart("G[0,100] abs(angle) < 0.2", hold=True, horizon=100), 1)[2] == info | {"ended_early": True}
+
+
+@pytest.mark.parametrize("reward", ["terminal", "dense"])
+@pytest.mark.parametrize(
+    ("formula", "hold", "sign", "success", "undecided"),
+    [
+        ("G abs(x) < 1", False, 0, False, True),
+        ("G[0,100] abs(x) < 1", False, 0, False, True),
+        ("F G x > 0.05", False, 0, False, True),
+        ("F x > 1", False, -1, False, True),
+        ("G x < 0.05", False, -1, False, False),
+        ("F[0,100] x > 0.05", False, 1, True, False),
+        ("G[0,5] abs(x) < 1", False, 1, True, False),
+        ("F right >= 1", False, 0, True, False),
+        ("G abs(x) < 1", True, 1, True, False),
+    ],
+)
+def test_an_early_end_is_a_success_only_if_decided_or_held(formula, hold, sign, success, undecided, reward):
+    env = StlReward(
+        gym.make("CartPole-v1"), formula, lambda seen: {"x": seen[0], "right": float(seen[0] > 0.05)}, reward, hold=hold
+    )
+    _, rewards, info = play(env, 1)
+    assert len(rewards) == 8 and np.sign(info["robustness"]) == sign
+    assert sum(rewards) == pytest.approx(info["robustness"])
+    assert (info["is_success"], info["ended_early"], info["undecided"]) == (success, True, undecided)
+    assert play(env, 1)[2] == play(copy.deepcopy(env), 1)[2] == info
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")  # about Pendulum's own action space, and about wrapping at all
