@@ -28,8 +28,10 @@ def main(arguments: list[str]) -> int:
         venv.create(ENVIRONMENT, with_pip=True)
     print("Installing into .venv. The first time, this takes a few minutes.", file=sys.stderr)
     install = [PYTHON, "-m", "pip", "install", "--quiet", "--constraint", "constraints.txt", "--editable", package]
-    status = subprocess.call(install, cwd=ROOT, stdout=sys.stderr)
-    return status or subprocess.call([PYTHON, "-m", *module, *arguments[1:]], cwd=ROOT)
+    if status := subprocess.call(install, cwd=ROOT, stdout=sys.stderr):
+        print("The install failed. README.md lists the platforms and Python versions, under Limits.", file=sys.stderr)
+        return status
+    return subprocess.call([PYTHON, "-m", *module, *arguments[1:]], cwd=ROOT)
 
 
 if __name__ == "__main__":

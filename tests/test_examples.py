@@ -2,9 +2,13 @@
 
 import re
 import runpy
+import shlex
+import shutil
 from pathlib import Path
 
 import pytest
+
+from stl_gym.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [
@@ -59,3 +63,14 @@ def test_a_pages_code_runs(page, tmp_path, monkeypatch):
     for block in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
         exec(compile(block, page.name, "exec"), names)
     assert "stl_gym" in names or "gym" in names
+
+
+@pytest.mark.parametrize(
+    "line", re.findall(r"^stl-gym (?!play|say)(.*?) +#", (ROOT / "README.md").read_text("utf-8"), re.MULTILINE)
+)
+def test_a_readme_command_runs(line, tmp_path, monkeypatch):
+    """`play` needs a person and `say` a model; their own tests run them."""
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    assert main(shlex.split(line)) == 0

@@ -5,14 +5,19 @@ import sys
 import zipfile
 from pathlib import Path
 
+import pytest
+from packaging.requirements import Requirement
+
 import stl_gym
 
 ROOT = Path(__file__).parents[1]
 LAYERS = ["compiled", "logic", "world", "planning", "embeddings", "envs", "agents", "language", "workflows", "cli"]
+BESIDE = ["agents", "embeddings"]
 
 
-def test_every_export_exists():
-    assert all(hasattr(stl_gym, name) for name in stl_gym.__all__)
+@pytest.mark.parametrize("package", [stl_gym, stl_gym.agents, stl_gym.agents.sb3, stl_gym.embeddings])
+def test_every_export_is_listed_and_exists(package):
+    assert set(package.__all__) <= set(dir(package)) and all(hasattr(package, name) for name in package.__all__)
 
 
 def imported_names(source):
@@ -27,19 +32,52 @@ def imported_names(source):
 
 def test_each_layer_imports_only_from_those_before_it():
     package = ROOT / "stl_gym"
-    assert {folder.name for folder in package.glob("[a-z]*/")} == set(LAYERS)
+    assert {folder.name for folder in package.glob("[a-z]*/")} | set(BESIDE) == set(LAYERS)
+    folders = [(ROOT if layer in BESIDE else package) / layer for layer in LAYERS]
     helpers = [source for source in package.glob("*.py") if not source.name.startswith("__")]
-    for position, sources in enumerate([helpers, *((package / layer).resolve().rglob("*.py") for layer in LAYERS)]):
+    for position, sources in enumerate([helpers, *(folder.rglob("*.py") for folder in folders)]):
         later = tuple(f"stl_gym.{layer}." for layer in LAYERS[position:])
         for source in sources:
             assert not [name for name in imported_names(source) if f"{name}.".startswith(later)], source
 
 
-def test_a_wheel_holds_every_source_and_shipped_file(tmp_path):
-    skipped = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "runs")
+@pytest.fixture
+def clone(tmp_path):
+    """As Git for Windows makes it: each symbolic link is a text file."""
+    skipped = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "runs", "stored")
     clone = shutil.copytree(ROOT, tmp_path / "clone", symlinks=True, ignore=skipped)
+    for name in BESIDE:
+        (clone / "stl_gym" / name).unlink()
+        (clone / "stl_gym" / name).write_text(f"../{name}")
+    return clone
+
+
+def test_a_clone_without_links_imports_its_own_folders(clone):
+    code = "import stl_gym.envs.single, stl_gym.agents.base as a, stl_gym.embeddings.encoding as e\n"
+    code += "print(a.__file__, e.__file__, sep='\\n')"
+    printed = subprocess.run([sys.executable, "-c", code], cwd=clone, check=True, capture_output=True, text=True).stdout
+    assert [Path(line).parent for line in printed.splitlines()] == [clone / name for name in BESIDE]
+
+
+def test_a_wheel_holds_every_source_and_shipped_file(clone):
     subprocess.run([sys.executable, "-m", "build", "--wheel", "--no-isolation", clone], check=True, capture_output=True)
     packed = zipfile.ZipFile(next(clone.glob("dist/*.whl"))).namelist()
-    package = shutil.copytree(clone / "stl_gym", tmp_path / "links_followed" / "stl_gym")
-    expected = {file.relative_to(package.parent).as_posix() for file in package.rglob("*") if file.is_file()}
+    for name in BESIDE:
+        (clone / "stl_gym" / name).unlink()
+        (clone / name).rename(clone / "stl_gym" / name)
+    expected = {file.relative_to(clone).as_posix() for file in (clone / "stl_gym").rglob("*") if file.is_file()}
     assert {name for name in packed if ".dist-info/" not in name} == expected
+
+
+@pytest.mark.parametrize(
+    ("python", "platform", "lifted"),
+    [
+        ("3.11", "linux", set()),
+        ("3.15", "linux", {"numpy", "scipy", "torch"}),
+        ("3.12", "darwin", {"onnxruntime", "torch"}),
+    ],
+)
+def test_a_pin_is_lifted_only_where_it_has_no_wheel(python, platform, lifted):
+    pins = [Requirement(line) for line in (ROOT / "constraints.txt").read_text().splitlines() if line[0] != "#"]
+    machine = {"python_version": python, "sys_platform": platform}
+    assert {pin.name for pin in pins if pin.marker and not pin.marker.evaluate(machine)} == lifted
