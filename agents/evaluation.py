@@ -12,6 +12,7 @@ from stl_gym.agents.intervals import mean_interval, share_interval
 from stl_gym.agents.loading import resolve
 from stl_gym.files import PathLike
 from stl_gym.logic.engine import NotFiniteError
+from stl_gym.logic.rules import Rules
 from stl_gym.progress import Progress, silent
 from stl_gym.seeds import stream
 from stl_gym.storage import save_arrays, save_description, save_table, to_json
@@ -24,7 +25,7 @@ from stl_gym.world.world_file import world_to_data
 class Evaluation(Trajectories):
     agent: str
     seed: int
-    fingerprint: str  # of the task (world, formulas, starts, scoring), then of the vectors shown
+    fingerprint: str  # of the task (world, formulas, starts, rules), then of the vectors shown
 
     def intervals(self) -> dict[str, list[float]]:
         """95% confidence intervals for the scores on this suite, over its starts and its noise."""
@@ -62,13 +63,15 @@ def evaluate(
     *,
     starts: int = 30,
     seed: int = 0,
+    rules: str | None = None,
     progress: Progress = silent,
 ) -> Evaluation:
     """Score an agent on ``starts`` episodes a specification; by default on its own suite and world.
 
     ``agent`` is a shipped name, a run folder, ``"module:attribute"``, an instance, a class or a factory.
+    A stored run keeps the rules that it was trained under; given ``specs`` have those of `Suite.load`.
     """
-    return evaluate_driver(Driver(*resolve(agent, seed), specs, world), starts, seed, progress)
+    return evaluate_driver(Driver(*resolve(agent, seed), specs, world, rules), starts, seed, progress)
 
 
 def evaluate_driver(driver: Driver, starts: int, seed: int, progress: Progress) -> Evaluation:
@@ -84,10 +87,10 @@ def fingerprint(suite: Suite, starts: np.ndarray, vectors: np.ndarray) -> str:
     world, zigzag = suite.world, np.arange(suite.world.horizon * len(suite.world.controls)) % 7 / 7 - 0.4
     probe = world.simulate(starts[0, 0], zigzag.reshape(world.horizon, -1))
     try:  # how one fixed drive is rewarded pins the dynamics and the logic, to a precision that machines share
-        rewards = suite.robustness(probe).round(5) + 0.0
+        rewards = suite.scorer.robustness(probe).round(5) + 0.0
     except NotFiniteError:
         rewards = None
-    task = (
-        to_json([world_to_data(world), suite.texts, rewards]).encode() + np.ascontiguousarray(starts, "<f8").tobytes()
-    )
+    rules = [] if suite.rules is Rules.CLASSIC else [suite.rules]  # the published fingerprints name none
+    task = to_json([world_to_data(world), suite.texts, rewards, *rules]).encode()
+    task += np.ascontiguousarray(starts, "<f8").tobytes()
     return f"{hashlib.sha256(task).hexdigest()[:12]}-{hashlib.sha256(vectors.astype('<f4').tobytes()).hexdigest()[:8]}"

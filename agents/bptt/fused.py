@@ -100,8 +100,8 @@ class FusedLearner:
                 values = np.zeros((2 * tape.rows + len(tape.outputs)) * lanes)
                 inputs = drives[chunk].T.copy(), first_features[chunk]
                 lstm_kernels.forward(tape.code, tape.outputs, *network, *inputs, states, history, values)
-                scores[chunk] = self.suite.robustness(states, index[chunk])
-                by_states = self.suite.gradient(states, index[chunk], beta, by_scores[chunk])[1]
+                scores[chunk] = self.suite.scorer.robustness(states, index[chunk])
+                by_states = self.suite.scorer.gradient(states, index[chunk], beta, by_scores[chunk])[1]
                 by_rows = _aligned_zeros(layout[0, 0], lanes)
                 scratch = _aligned_zeros(self.record_rows + layout[:, 2].max(), lanes)
                 gradients = by_states, by_weights[chunk], by_rows

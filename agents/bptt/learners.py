@@ -25,9 +25,9 @@ class TorchLearner:
 
     def backpropagate(self, index: np.ndarray, starts: np.ndarray, beta: float, weights: torch.Tensor) -> torch.Tensor:
         states = rollout(self.policy, starts, self.vectors[index], self.suite.world)
-        scores = self.suite.robustness(states, index, beta)
+        scores = self.suite.scorer.robustness(states, index, beta)
         scores.backward(-weights.to(scores))
-        return self.suite.robustness(states.detach(), index)
+        return self.suite.scorer.robustness(states.detach(), index)
 
 
 class GraphLearner:
@@ -36,7 +36,7 @@ class GraphLearner:
     def __init__(self, policy: torch.nn.Module, suite: Suite, vectors: np.ndarray, index: np.ndarray) -> None:
         self.parameters = parameters = list(policy.parameters())
         shown = send(vectors[index], parameters[0])
-        score = own_scorer(suite, suite.world.horizon + 1, index, shown)
+        score = own_scorer(suite.scorer, suite.world.horizon + 1, index, shown)
 
         def gradients(starts: torch.Tensor, beta: torch.Tensor, weights: torch.Tensor) -> tuple[torch.Tensor, ...]:
             states = rollout(policy, starts, shown, suite.world)

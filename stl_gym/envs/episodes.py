@@ -47,7 +47,7 @@ class Episodes:
         encoding: EncodingLike,
         world: WorldLike | None,
         reward: str,
-        rules: str | None = None,
+        rules: str | None,
     ) -> None:
         require_known("reward", reward, ("terminal", "dense"))
         self.suite = Suite.load(specs, world, rules)

@@ -28,7 +28,7 @@ def portable_spec(
     """
     for keyword in others:  # Gymnasium's own error would print every formula and vector
         require_known("keyword", keyword, KEYWORDS)
-    suite = Suite.load(specs, world)
+    suite = Suite.load(specs, world, others.pop("rules", None))
     keywords = {"suite": suite.to_data(), **others}
     if isinstance(encoding, str) and encoding in ("stl2vec", *MADE_FROM_THE_SUITE):
         keywords["encoding"] = encoding
@@ -37,7 +37,7 @@ def portable_spec(
             load_encoding(encoding, suite).save(Path(folder, _FILE))
             keywords["saved_encoding"] = base64.b64encode(Path(folder, _FILE).read_bytes()).decode()
     name = "STL2D-Hard-v0" if suite.world == World.load("hard") else "STL2D-v0"
-    return EnvSpec(name, f"{__name__}:{PortableEnv.__name__}", kwargs=keywords)
+    return EnvSpec(name, f"{__name__}:{PortableEnv.__name__}", kwargs=keywords, disable_env_checker=True)
 
 
 class PortableEnv(StlEnv):

@@ -31,6 +31,7 @@ class StlEnv(gymnasium.Env[np.ndarray, np.ndarray]):
         encoding: ``"stl2vec"``, ``"one_hot"``, ``"integer"``, ``"random"``, ``"none"``, ``"program"``, a saved
             embedding, an `Encoding`, or a function from a formula to an array.
         world: ``"paper"``, ``"hard"``, a TOML file or a `World`. By default the suite's own, or else ``"paper"``.
+        rules: by default ``"classic"`` for the published suites, and ``"strict"`` for formulas of your own.
     """
 
     metadata = METADATA
@@ -42,8 +43,9 @@ class StlEnv(gymnasium.Env[np.ndarray, np.ndarray]):
         world: WorldLike | None = None,
         reward: str = "terminal",
         render_mode: str | None = None,
+        rules: str | None = None,
     ) -> None:
-        self._episodes = episodes = Episodes((), specs, encoding, world, reward)
+        self._episodes = episodes = Episodes((), specs, encoding, world, reward, rules)
         self._display, self.render_mode = Display(episodes, render_mode), render_mode
         self.suite, self.world, self.encoding = episodes.suite, episodes.world, episodes.encoding
         self.horizon = episodes.horizon

@@ -31,9 +31,10 @@ class StlVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         world: WorldLike | None = None,
         reward: str = "terminal",
         render_mode: str | None = None,
+        rules: str | None = None,
     ) -> None:
         require_whole("num_envs", num_envs)
-        self._episodes = episodes = Episodes((num_envs,), specs, encoding, world, reward)
+        self._episodes = episodes = Episodes((num_envs,), specs, encoding, world, reward, rules)
         self._display, self.render_mode, self.num_envs = Display(episodes, render_mode), render_mode, num_envs
         self.suite, self.world, self.encoding = episodes.suite, episodes.world, episodes.encoding
         register(self.encoding)

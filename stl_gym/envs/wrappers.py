@@ -17,7 +17,7 @@ from stl_gym.logic.engine import Engine
 from stl_gym.logic.formula import Formula
 from stl_gym.logic.parser import parse
 from stl_gym.logic.states import StateReader
-from stl_gym.world.monitor import Monitor, world_for
+from stl_gym.world.monitor import Monitor, rules_for, world_for
 from stl_gym.world.suite import WorldLike
 
 
@@ -39,6 +39,7 @@ class StlReward(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs
         horizon: the most steps in an episode; by default the environment's ``max_episode_steps``.
         hold: the last signals of an episode that ends early do last to the horizon, so it is never undecided.
         world: where the formula's regions come from, if it has any.
+        rules: by default ``"strict"`` if there is a world, and otherwise ``"sampled"``.
     """
 
     def __init__(
@@ -50,9 +51,10 @@ class StlReward(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs
         horizon: int | None = None,
         hold: bool = False,
         world: WorldLike | None = None,
+        rules: str | None = None,
     ) -> None:
         given = {"formula": formula, "signals": signals, "reward": reward, "horizon": horizon, "hold": hold}
-        gym.utils.RecordConstructorArgs.__init__(self, _disable_deepcopy=True, world=world, **given)
+        gym.utils.RecordConstructorArgs.__init__(self, _disable_deepcopy=True, world=world, rules=rules, **given)
         super().__init__(env)
         require_known("reward", reward, ("terminal", "dense"))
         if not callable(signals):
@@ -62,7 +64,9 @@ class StlReward(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs
         self._world = world = world_for(self.formula, world)
         regions = world.conditions if world else {}
         names = signals_read(self.formula, regions)
-        self._engine, self._row = Engine([self.formula], names, regions), StateReader(names, names, ordered=False)
+        self.rules = rules_for(world, rules)
+        self._engine = Engine([self.formula], names, regions, self.rules)
+        self._row = StateReader(names, names, ordered=False)
         if self.horizon is not None:
             require_whole("The horizon", self.horizon)
             require_memory("An episode of this horizon", 8 * self.horizon * len(names))
@@ -106,7 +110,7 @@ class StlReward(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs
 
     @cached_property
     def _monitor(self) -> Monitor:
-        return Monitor(self.formula, self._engine.signals, world=self._world, horizon=self.horizon)
+        return Monitor(self.formula, self._engine.signals, world=self._world, horizon=self.horizon, rules=self.rules)
 
     def _is_decided(self, step: int) -> bool:
         self._monitor.reset()

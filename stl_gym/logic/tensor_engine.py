@@ -16,6 +16,7 @@ from stl_gym.logic.engine import Engine
 from stl_gym.logic.expression import OPERATORS
 from stl_gym.logic.primitives import Affine, Arithmetic, Constant, Extreme, Graph, Input, Margin, Until, Window
 from stl_gym.logic.seating import seat_by_owner
+from stl_gym.logic.step_minima import STEP_MINIMA
 from stl_gym.logic.unrolling import Unrolled
 
 Beta = float | torch.Tensor | None
@@ -38,6 +39,7 @@ FUNCTIONS: dict[str, Any] = {
     "min": lambda x, y: torch.where((x <= y) | (x != x), x, y),
     "max": lambda x, y: torch.where((x >= y) | (x != x), x, y),
 }
+FUNCTIONS |= {name: partial(minimum, FUNCTIONS) for name, minimum in STEP_MINIMA.items()}
 
 
 class _Group(NamedTuple):
@@ -183,6 +185,7 @@ def tensor_program(engine: Engine, length: int, used: tuple[int, ...] | None, li
     if key not in programs:
         if len(programs) >= _MOST_CACHED_PROGRAMS:
             programs.clear()
-        part = engine if used is None else Engine([engine.formulas[i] for i in used], engine.signals, engine.regions)
+        context = engine.signals, engine.regions, engine.scoring_rules
+        part = engine if used is None else Engine([engine.formulas[i] for i in used], *context)
         programs[key] = TensorProgram(part, length, used is not None, like)
     return programs[key]

@@ -33,7 +33,7 @@ class TensorSlope:
 
         with torch.inference_mode(False):
             world, starts = problems.suite.world, torch.tensor(problems.starts, device=device)
-        score = own_scorer(problems.suite, world.horizon + 1, problems.index, starts)
+        score = own_scorer(problems.suite.scorer, world.horizon + 1, problems.index, starts)
 
         # It must not refer to `self`: a cycle would keep the CUDA graph alive until the collector runs.
         def slope(actions: torch.Tensor, beta: torch.Tensor) -> torch.Tensor:
