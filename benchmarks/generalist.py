@@ -31,6 +31,7 @@ def by_kind(agent, name):
 def behind_run(name):
     """One call for each formula, each from a start of its own."""
     suite, seconds, drivers, satisfied = stl_gym.Suite.load(name), [], Counter(), []
+    missed = 0
     stl_gym.run("F r1 & G !r2")
     for seed, text in enumerate(suite.texts):
         began = time.perf_counter()
@@ -38,9 +39,12 @@ def behind_run(name):
         seconds.append(time.perf_counter() - began)
         drivers[driver] += 1
         satisfied.append(trajectory.satisfied)
+        if not trajectory.satisfied:  # a far longer search tells whether it can be
+            plans = (stl_gym.plan(text, start=trajectory.states[0], seed=each, guesses=1024) for each in range(1, 6))
+            missed += any(plans)
     median, slow = 1000 * np.quantile(seconds, [0.5, 0.99])
     times = f"median {median:.0f} ms, 99% within {slow:.0f} ms"
-    return f"run on {name}: {np.mean(satisfied):.1%} satisfied, {times}, {drivers}"
+    return f"run on {name}: {sum(satisfied)} satisfied of {sum(satisfied) + missed} that can be, {times}, {drivers}"
 
 
 def drive(agent, envs, observations, steps):

@@ -1,4 +1,4 @@
-"""A judge of paths that samples each step finely. It shares only the formula's tree and the shapes' numbers with the product.
+"""A judge of paths that samples each step finely. It knows nothing of the lowering.
 
 It gives two answers. The lenient one must be yes for all that is called satisfied. The harsh one demands a
 clear margin of every atom, and reads each doubtful point against the path, so its yes must never be refused.

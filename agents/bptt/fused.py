@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from stl_gym.agents import lstm_kernels
+from stl_gym.agents.bptt.learners import Pull
 from stl_gym.agents.bptt.policy import Policy
 from stl_gym.agents.network import Architecture
 from stl_gym.compiled.matrix_kernels import VECTOR
@@ -80,7 +81,9 @@ class FusedLearner:
         self.matrices = [policy.weights[name] for name in policy.architecture.matrices]
         self.local = threading.local()
 
-    def backpropagate(self, index: np.ndarray, starts: np.ndarray, beta: float, weights: torch.Tensor) -> torch.Tensor:
+    def backpropagate(
+        self, index: np.ndarray, starts: np.ndarray, beta: float, weights: torch.Tensor, pull: Pull | None = None
+    ) -> torch.Tensor:
         chunks, drive = _Chunks(len(self.weights), len(index)), self.policy.drive(self.vectors[index])
         for view, matrix in zip(self._views(self.weights), self.matrices, strict=True):
             view[...] = matrix.detach().numpy()[..., : view.shape[2]]
@@ -102,6 +105,8 @@ class FusedLearner:
                 lstm_kernels.forward(tape.code, tape.outputs, *network, *inputs, states, history, values)
                 scores[chunk] = self.suite.scorer.robustness(states, index[chunk])
                 by_states = self.suite.scorer.gradient(states, index[chunk], beta, by_scores[chunk])[1]
+                if pull:
+                    by_states += by_scores[chunk][:, None, None] * pull(index[chunk], states)
                 by_rows = _aligned_zeros(layout[0, 0], lanes)
                 scratch = _aligned_zeros(self.record_rows + layout[:, 2].max(), lanes)
                 gradients = by_states, by_weights[chunk], by_rows

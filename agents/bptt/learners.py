@@ -1,5 +1,6 @@
 """One batch's gradient by torch's autograd. `fused` has the faster way for the built-in LSTM on the CPU."""
 
+from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
@@ -9,6 +10,8 @@ from stl_gym.agents.bptt.rollout import rollout
 from stl_gym.compiled.devices import Replayed, send
 from stl_gym.logic.tensor_engine import own_scorer
 from stl_gym.world.suite import Suite
+
+Pull = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from an index and states to a further gradient by the states
 
 
 class Learner(Protocol):
@@ -23,10 +26,15 @@ class TorchLearner:
         self.policy, self.suite = policy, suite
         self.vectors = torch.tensor(vectors).to(next(policy.parameters()))
 
-    def backpropagate(self, index: np.ndarray, starts: np.ndarray, beta: float, weights: torch.Tensor) -> torch.Tensor:
+    def backpropagate(
+        self, index: np.ndarray, starts: np.ndarray, beta: float, weights: torch.Tensor, pull: Pull | None = None
+    ) -> torch.Tensor:
         states = rollout(self.policy, starts, self.vectors[index], self.suite.world)
         scores = self.suite.scorer.robustness(states, index, beta)
-        scores.backward(-weights.to(scores))
+        objective = (
+            scores + (states * send(pull(index, states.numpy(force=True)), states)).sum((1, 2)) if pull else scores
+        )
+        objective.backward(-weights.to(scores))
         return self.suite.scorer.robustness(states.detach(), index)
 
 

@@ -31,12 +31,13 @@ class BpttSettings(Settings):
     momentum: float = 0.85
     second_momentum: float = 0.97
     refresh_every: int = 10  # updates between new eigenbases for SOAP
-    beta_start: float = 2.0  # it rises geometrically; both ends are divided by `World.region_width`
+    beta_start: float = 2.0  # it rises geometrically; both ends are divided by `Suite.margin_scale`
     beta_end: float = 100.0
     emphasis: float = 10.0  # the most weight that a lagging specification gets; 1 weighs all alike
+    guidance: float = 0.4  # the share of the updates that are also pulled towards plans, where a path has bans
     device: Device = "auto"
 
     validations: int = 10  # how often the agent is scored on validation starts, for the log and the checkpoint
     validation_starts: int = 2
 
-    zero_allowed = frozenset({"batch", "starts", "table", "warmup", "momentum"})
+    zero_allowed = frozenset({"batch", "starts", "table", "warmup", "momentum", "guidance"})

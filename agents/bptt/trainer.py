@@ -2,7 +2,7 @@
 
 import copy
 from contextlib import nullcontext
-from functools import lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import torch
 
 from stl_gym.agents.base import TrainedAgent, input_scaling
 from stl_gym.agents.bptt.fused import FusedLearner
+from stl_gym.agents.bptt.guidance import Guidance, needs_guidance
 from stl_gym.agents.bptt.learners import GraphLearner, Learner, TorchLearner
 from stl_gym.agents.bptt.module_agent import ModuleAgent
 from stl_gym.agents.bptt.policy import Policy
@@ -25,6 +26,7 @@ from stl_gym.embeddings.encoding import Encoding
 from stl_gym.errors import JobError, StlGymError
 from stl_gym.limits import require_memory
 from stl_gym.logic.engine import NotFiniteError
+from stl_gym.logic.rules import Rules
 from stl_gym.seeds import stream
 from stl_gym.storage import group, ungroup
 from stl_gym.world.suite import Suite
@@ -96,20 +98,35 @@ class BpttTrainer:
         else:
             self.optimizer = torch.optim.Adam(parameters, settings.learning_rate, momenta, eps=1e-9, fused=True)
 
+    @cached_property
+    def guidance(self) -> Guidance | None:
+        return Guidance(self.suite, self.seed) if len(needs_guidance(self.suite)) else None
+
+    @cached_property
+    def guided_learner(self) -> FusedLearner | TorchLearner:
+        """The pull comes from the host, so it cannot be part of a CUDA graph."""
+        if isinstance(self.learner, FusedLearner | TorchLearner):
+            return self.learner
+        return TorchLearner(self.policy, self.suite, self.encoding.encode(self.suite))
+
     def update(self) -> None:
         settings, share = self.settings, self.done / self.updates
         generator, chosen = stream(self.seed, "training", 0, self.done), self.specifications()
         starts = self.suite.world.sample_starts(generator, 1 if settings.shared_starts else len(chosen), self.starts)
         starts = np.resize(starts, (len(chosen) * self.starts, starts.shape[2]))
         index = np.repeat(chosen, self.starts)
-        beta = settings.beta_start * (settings.beta_end / settings.beta_start) ** share / self.suite.world.region_width
+        beta = settings.beta_start * (settings.beta_end / settings.beta_start) ** share / self.suite.margin_scale
         self.optimizer.param_groups[0]["lr"] = self._learning_rate(share)
 
         self.optimizer.zero_grad()
         rows = slice(None) if self.batch == len(self.suite) else torch.tensor(chosen)
         try:
             with nullcontext() if type(self.policy) is Policy else seeded_globals(generator):
-                scores = self.learner.backpropagate(index, starts, beta, self._weights(rows))
+                if share < settings.guidance and self.guidance:
+                    pull = partial(self.guidance.pull, 1 - share / settings.guidance)
+                    scores = self.guided_learner.backpropagate(index, starts, beta, self._weights(rows), pull)
+                else:
+                    scores = self.learner.backpropagate(index, starts, beta, self._weights(rows))
             self.optimizer.step()
         except (NotFiniteError, torch.linalg.LinAlgError) as error:
             raise JobError(f"The loss is not a number at update {self.done + 1}. {error}") from None
@@ -121,7 +138,7 @@ class BpttTrainer:
 
     def review(self, score: float, best_score: float, best: TrainedAgent) -> None:
         # At a high learning rate the closed loop can turn chaotic, and gradients never lead it back.
-        if self.settings.retreat and score < best_score - _COLLAPSE * self.suite.world.region_width:
+        if self.settings.retreat and score < best_score - _COLLAPSE * self.suite.margin_scale:
             arrays = best.to_stored()[0]
             if isinstance(best, NetworkAgent):
                 arrays = group(best.weights, "weights") | {"scaling": best.scaling}
@@ -172,7 +189,9 @@ class BpttTrainer:
         """Specifications that lag behind the best by more than is usual weigh more, up to ``emphasis`` times."""
         gaps = (self.recent.sort().values[len(self.recent) * 95 // 100] - self.recent).clamp(min=0)
         weights = (gaps[rows] / (gaps.mean() + 1e-9)).clamp(1, max(self.settings.emphasis, 1))
-        return (weights / (weights.sum() * self.starts))[:, None].expand(-1, self.starts).flatten()
+        # A large gradient drowns the epsilon that keeps SOAP from amplifying noise. Classic runs resume as they began.
+        unit = 1 if self.suite.rules is Rules.CLASSIC else self.suite.margin_scale
+        return (weights / (weights.sum() * self.starts * unit))[:, None].expand(-1, self.starts).flatten()
 
     def specifications(self) -> np.ndarray:
         """The positions of the formulas in the next update."""

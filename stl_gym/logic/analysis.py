@@ -26,7 +26,7 @@ def samples_needed(formula: f.Formula, rules: Rules = Rules.CLASSIC) -> int:
         if is_open_ended(part):
             may_cut = rules.duties and isinstance(part, f.Always if sign > 0 else f.Eventually)
         needs = [
-            max(need(child, sign * flip, may_cut) for flip in _flips(part, position))  # type: ignore[arg-type]
+            max(need(child, sign * flip, may_cut) for flip in _flips(part, position))
             for position, child in enumerate(part.children)
         ]
         match part:

@@ -103,9 +103,15 @@ class Segments:
         return (factors[0] / length, factors[1] / length, literal.constant / length) if length else None
 
     def is_round(self, literal: Literal) -> bool:
-        """Whether a literal is the inside or the outside of a fixed disc or ellipse."""
+        """Whether a literal is the inside or the outside of a fixed disc, and so has a value everywhere."""
         is_fixed = not any(self.facts(term).reads_others for term, _ in literal.terms)
-        return is_fixed and self._degree(literal) > 2 and self._square_root(literal) is not None
+        if not (is_fixed and self._degree(literal) > 2 and (root := self._square_root(literal))):
+            return False
+        match self._graph.primitives[root[0]]:
+            case Arithmetic("+", squares):
+                parts = (self._graph.primitives[square] for square in squares)
+                return all(part == Arithmetic("*", part.operands[:1] * 2) for part in parts)
+        return False
 
     def corners(self, literals: Sequence[Literal]) -> dict[tuple[int, int], np.ndarray]:
         """If literals are the outsides of a convex polygon's sides: its corners, by their two sides' positions."""

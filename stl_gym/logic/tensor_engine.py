@@ -46,11 +46,14 @@ class _Group(NamedTuple):
     kind: Any  # "affine", "margin", the name of an arithmetic operation, or the sign of an extreme
     rows: torch.Tensor  # (scalars,)
     operands: torch.Tensor  # (operands, scalars)
-    numbers: torch.Tensor  # (2, scalars, 1): the scales and the offsets
+    numbers: torch.Tensor  # (3, scalars, 1): the scales, the offsets, and the sign of a margin of 0
 
     def apply(self, beta: Beta, x: torch.Tensor) -> torch.Tensor:
         if self.kind in ("affine", "margin"):
-            return torch.addcmul(self.numbers[1], self.numbers[0], x[0])
+            result = torch.addcmul(self.numbers[1], self.numbers[0], x[0])
+            if self.kind == "affine" or beta is not None:
+                return result
+            return result + (result == 0) * self.numbers[2] * torch.finfo(x.dtype).tiny  # so that ties go by verdict
         if self.kind == "/":  # NaN, unlike infinity, cannot be hidden by a later division
             return x[0] / x[1].masked_fill(x[1] == 0, torch.nan)
         if isinstance(self.kind, str):
@@ -87,7 +90,7 @@ class TensorProgram:
         graph, roots = engine.lower(length)
         job = f"Unrolling {length:,} samples, for second or forward-mode derivatives or for a GPU,"
         require_memory(job, _BYTES_A_SCALAR * _unrolled_size(graph, roots))
-        members: dict[tuple[int, Any, int], list[tuple[int, list[int], tuple[float, float]]]] = defaultdict(list)
+        members: dict[tuple[int, Any, int], list[tuple[int, list[int], tuple[float, float, float]]]] = defaultdict(list)
         inputs, constants, results, depths = [], [], [], list[int]()
         for block, program in enumerate([[root] for root in roots] if own else [roots]):
             unrolled, base = Unrolled(graph, program, len(engine.signals)), len(depths)
@@ -101,9 +104,10 @@ class TensorProgram:
                     case Constant(value):
                         constants.append((row, value))
                     case Arithmetic(kind) | Extreme(kind):
-                        members[depths[row], kind, len(operands)].append((row, operands, (0, 0)))
+                        members[depths[row], kind, len(operands)].append((row, operands, (0, 0, 0)))
                     case Affine(scale, offset) | Margin(scale, offset):
-                        members[depths[row], type(scalar).__name__.lower(), 1].append((row, operands, (scale, offset)))
+                        numbers = scale, offset, 1 if getattr(scalar, "holds_at_zero", False) else -1
+                        members[depths[row], type(scalar).__name__.lower(), 1].append((row, operands, numbers))
 
         def table(values: Any, dtype: torch.dtype = torch.long) -> torch.Tensor:
             return torch.tensor(np.array(values), dtype=dtype, device=like.device)
@@ -114,18 +118,19 @@ class TensorProgram:
         self.constants = table([value for _, value in constants], like.dtype)[:, None]
         self.groups = []
         for key in sorted(members, key=lambda key: key[0]):
-            rows, operand_lists, numbers = zip(*members[key], strict=True)
+            rows, operand_lists, factors = zip(*members[key], strict=True)
             self.groups.append(
-                _Group(key[1], table(rows), table(operand_lists).T, table(numbers, like.dtype).T[..., None])
+                _Group(key[1], table(rows), table(operand_lists).T, table(factors, like.dtype).T[..., None])
             )
 
     def __call__(self, traces: torch.Tensor, beta: Beta, plain: bool = False) -> tuple[torch.Tensor, torch.Tensor]:
         """The scores, and whether every atom was finite. ``plain`` is slower, but serves every mode of autograd."""
         inputs = traces.flatten(2).transpose(1, 2).flatten(0, 1)[self.input_positions]
-        if not plain:
-            return _Run.apply(inputs, self, beta)
-        values, finite = self.fill(inputs, beta)
-        return values[self.results], finite
+        values, finite = self.fill(inputs, beta) if plain else _Run.apply(inputs, self, beta)
+        scores = values[self.results] if plain else values
+        if beta is None:
+            scores = scores - torch.where(scores.abs() == torch.finfo(scores.dtype).tiny, scores.detach(), 0)
+        return scores, finite
 
     def fill(self, inputs: torch.Tensor, beta: Beta) -> tuple[torch.Tensor, torch.Tensor]:
         """Every scalar's values, as ``(scalars, lanes)``, and whether every atom was finite."""

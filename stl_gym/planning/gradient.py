@@ -30,7 +30,7 @@ class GradientSolver(Settings):
     guesses: int = 0  # for each problem; 0 takes from 2 for a large suite to 64 for one formula
     iterations: int = 0  # 0 takes from 100 for a large suite to 400 for one formula
     learning_rate: float = 0.15
-    beta_start: float = 2.0  # both for regions 1 wide; see `World.region_width`
+    beta_start: float = 2.0  # both for regions 1 wide; see `Suite.margin_scale`
     beta_end: float = 100.0
     tours: bool = True  # with eight guesses or more, let three in four begin as tours of the goals
     retries: int = 2  # further rounds for unsatisfied problems, each with four times the guesses
@@ -78,7 +78,7 @@ class GradientSolver(Settings):
             ranks = np.argsort(-by_problem, axis=1, kind="stable")[:, :count]
             return (ranks + by_problem.shape[1] * np.arange(len(problems))[:, None]).ravel()
 
-        betas = np.geomspace(self.beta_start, self.beta_end, iterations) / problems.suite.world.region_width
+        betas = np.geomspace(self.beta_start, self.beta_end, iterations) / problems.suite.margin_scale
         for iteration, beta in enumerate(betas.tolist()):
             if iteration == iterations // 2:
                 kept = leaders(tries.robustness(slope.fetch(actions)), max(guesses // 8, 1))

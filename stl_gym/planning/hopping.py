@@ -27,7 +27,7 @@ def hop(problem: Problems, actions: np.ndarray, most_hops: int, generator: np.ra
         guesses = [_kicked(tries[newcomers:], copies, generator), tours(tries[:newcomers], generator)]
         parents = _fittest(problem, np.concatenate([parents, _climbed(tries, np.concatenate(guesses), _BETAS)]))
         earlier, best = best, problem.robustness(parents[:1])[0]
-        is_near_miss = -_NEAR_MISS * problem.suite.world.region_width < best <= 0
+        is_near_miss = -_NEAR_MISS * problem.suite.margin_scale < best <= 0
         patience = _PATIENCE if is_near_miss or best > earlier + _LEAST_GAIN * abs(earlier) else patience - 1
         if not patience:
             break
@@ -39,15 +39,15 @@ def hop(problem: Problems, actions: np.ndarray, most_hops: int, generator: np.ra
 def _fittest(problem: Problems, actions: np.ndarray) -> np.ndarray:
     """The best, without copies. Smooth robustness ranks those that fail, since it sees how many steps do."""
     tries = problem[np.zeros(len(actions), int)]
-    exact, smooth = tries.robustness(actions), tries.smooth(actions, _BETAS[1] / problem.suite.world.region_width)[0]
+    exact, smooth = tries.robustness(actions), tries.smooth(actions, _BETAS[1] / problem.suite.margin_scale)[0]
     order = np.lexsort((-smooth, -exact.clip(0)))
-    _, firsts = np.unique((smooth[order] / problem.suite.world.region_width).round(3), return_index=True)
+    _, firsts = np.unique((smooth[order] / problem.suite.margin_scale).round(3), return_index=True)
     return actions[order[np.sort(firsts)[:_PARENTS]]]
 
 
 def _climbed(tries: Problems, actions: np.ndarray, betas: tuple[float, ...]) -> np.ndarray:
     for beta in betas:
-        actions = climb(partial(tries.smooth, beta=beta / tries.suite.world.region_width), actions, _ITERATIONS)
+        actions = climb(partial(tries.smooth, beta=beta / tries.suite.margin_scale), actions, _ITERATIONS)
     return actions
 
 
@@ -55,10 +55,10 @@ def _kicked(tries: Problems, actions: np.ndarray, generator: np.random.Generator
     """Actions whose path is moved aside around a step that holds its robustness down. Half are shaken too."""
     world, count = tries.suite.world, len(actions)
     states = world.simulate(tries.starts, actions)
-    blame = abs(tries.suite.scorer.gradient(states, tries.index, _BETAS[1] / world.region_width)[1]).sum(axis=2)
+    blame = abs(tries.suite.scorer.gradient(states, tries.index, _BETAS[1] / tries.suite.margin_scale)[1]).sum(axis=2)
     steps = (blame / generator.exponential(size=blame.shape)).argmax(axis=1)  # drawn in proportion to the blame
     near = np.exp(-(((np.arange(world.horizon + 1) - steps[:, None]) / generator.uniform(1, 4, (count, 1))) ** 2))
-    kicks = 2 * world.region_width * generator.standard_normal((count, 1, 2))
+    kicks = 2 * tries.suite.margin_scale * generator.standard_normal((count, 1, 2))
     targets = states[..., world.position] + near[..., None] * kicks
     actions = climb(partial(tries.closeness, targets=targets, weights=0.2 + near), actions, _ITERATIONS // 2)
     sizes = generator.uniform(0.1, 0.6, (count, 1, 1)) * (generator.random((count, 1, 1)) < 1 / 2)

@@ -42,7 +42,7 @@ class IpoptSolver(Settings):
             for _ in range(1 + self.retries):
                 found = problem.guesses(generator)
                 for beta in (self.beta_start, self.beta_end):
-                    found, status = _run(program, problem.starts[0], beta / world.region_width, found)
+                    found, status = _run(program, problem.starts[0], beta / problems.suite.margin_scale, found)
                     score = _exact_score(problem, found)  # whatever IPOPT reports, only this counts
                     if score >= best:
                         actions[row], statuses[row], best = found[0], status, score

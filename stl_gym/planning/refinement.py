@@ -24,13 +24,13 @@ def refine(
     suite, world, adam = problems.suite, problems.suite.world, Adam(actions, momentum=0.7, memory=0.95)
     steps = np.arange(world.horizon)[:, None]
     free, lateness = steps >= np.reshape(fixed_steps, (-1, 1, 1)), 0.4 + 1.3 * steps / world.horizon
-    steering = 0.6 * thrift * world.region_width * (abs(world.rest_action) < 1)
-    for iteration, beta in enumerate((np.geomspace(*betas, iterations) / world.region_width).tolist()):
+    steering = 0.6 * thrift * suite.margin_scale * (abs(world.rest_action) < 1)
+    for iteration, beta in enumerate((np.geomspace(*betas, iterations) / suite.margin_scale).tolist()):
         states = world.simulate(problems.starts, actions)
         by_states = suite.scorer.gradient(states, problems.index, beta)[1]
         if thrift:
             moves = np.diff(states[..., world.position], axis=1)
-            lengths = np.sqrt(moves[..., :1] ** 2 + moves[..., 1:] ** 2 + (0.02 * world.region_width) ** 2)
+            lengths = np.sqrt(moves[..., :1] ** 2 + moves[..., 1:] ** 2 + (0.02 * suite.margin_scale) ** 2)
             by_states[..., world.position] += np.diff(thrift * lateness * moves / lengths, axis=1, prepend=0, append=0)
         slope = world.pull_back(states, actions, by_states) - steering * (actions - world.rest_action)
         actions = (actions + 0.15 * (1 - iteration / iterations) ** 2 * free * adam.direction(slope)).clip(-1, 1)
@@ -39,7 +39,7 @@ def refine(
 
 def replan(suite: Suite, index: np.ndarray, past: np.ndarray, actions: np.ndarray) -> np.ndarray:
     """Improve the ``actions`` that remain after the states ``past``, which end with the present one."""
-    world, now, beta = suite.world, past.shape[1] - 1, 20 / suite.world.region_width
+    world, now, beta = suite.world, past.shape[1] - 1, 20 / suite.margin_scale
 
     def smooth(remaining: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         ahead = world.simulate(past[:, now], remaining)

@@ -12,7 +12,7 @@ import numpy as np
 from stl_gym.errors import StlGymError, nearest_hint, require_whole
 from stl_gym.files import PathLike, exists, read_text, write_file
 from stl_gym.limits import MAX_SUITE_SIZE, require_memory
-from stl_gym.logic.analysis import canonical, check_names, may_be_infinite, replace_atoms
+from stl_gym.logic.analysis import canonical, check_names, may_be_infinite, region_roles, replace_atoms
 from stl_gym.logic.engine import Engine
 from stl_gym.logic.formula import Formula
 from stl_gym.logic.parser import parse
@@ -120,6 +120,13 @@ class Suite(Engine):
     @cached_property
     def _path_scorer(self) -> Engine:
         return Engine(self.formulas, self.signals, self.regions, self.rules)
+
+    @cached_property
+    def margin_scale(self) -> float:
+        """The size of the margins that can be had, by which optimisers divide β. Thin walls say nothing of it."""
+        world, goals = self.world, set[str]().union(*(region_roles(x).goals for x in self if self.rules.whole_path))
+        widths = np.ptp(world.bounds, axis=1).min(axis=1)[[name in goals for name in world.regions]]
+        return max(world.region_width, float(np.quantile(widths, 0.25)) if len(widths) else 0.0)
 
     @cached_property
     def texts(self) -> tuple[str, ...]:

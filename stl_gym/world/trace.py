@@ -98,7 +98,7 @@ def _numbers(name: str, column: Any, advice: str) -> np.ndarray:
         moments = np.asarray(column, f"{column.dtype.kind}8[ns]")
         return (moments - moments[:1]) / np.timedelta64(1, "s")
     try:
-        return np.where(np.ma.getmask(column), np.nan, as_numbers(column, f"The column {name!r}"))
+        return np.where(np.ma.getmask(column), np.nan, as_numbers(np.ma.getdata(column), f"The column {name!r}"))
     except StlGymError as error:
         raise StlGymError(f"{error}. {advice}".strip()) from None
 

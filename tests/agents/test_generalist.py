@@ -53,7 +53,7 @@ def test_it_refuses_other_vectors_and_other_maps(generalist, yard_file):
 
 @pytest.mark.parametrize("world", ["paper", "hard"])
 def test_training_never_draws_a_formula_that_scores_like_a_test_one(world):
-    drawn = signatures(Suite.load(draw_formulas(stl_gym.World.load(world), np.random.default_rng(0), 500), "paper"))
+    drawn = signatures(Suite.load(draw_formulas(Suite(["F r1"], world), np.random.default_rng(0), 500), "paper"))
     assert not set(drawn) & set(signatures(Suite.load("tasks-unseen")))
 
 
@@ -111,7 +111,7 @@ def test_a_warm_start_keeps_the_skill_and_practises_variations(generalist):
     with pytest.raises(StlGymError, match="use its settings"):
         stl_gym.train(["F r1"], width=16, **settings)
     parent, world = stl_gym.parse("F[3,18] G[0,2] r1_2"), generalist.suite.world
-    varied = draw_formulas(world, np.random.default_rng(0), 40, [parent] * 20, share=1)
+    varied = draw_formulas(Suite([parent], world), np.random.default_rng(0), 40, [parent] * 20, share=1)
     varied.check_drivable()
     assert set(varied.families) == {"F G _"} and len(set(varied)) > 15
 

@@ -60,12 +60,12 @@ def test_run_falls_back_on_the_planner_unless_an_agent_is_named(command):
 def test_an_unsatisfied_formula_exits_with_1(name, command):
     status, result = command(name, "F[0,2] r4")
     assert status == 1 and result["robustness"] < 0
-    assert result["failure"] == {"subformula": "F[0,2] r4", "step": 2}
+    assert result["failure"].items() >= {"subformula": "F[0,2] r4", "step": 2, "place": result["states"][2][:2]}.items()
 
 
 def test_a_path_through_a_forbidden_region_is_reported(command):
-    status, result = command("plan", "F[1,1] (y > 4) & G !r2_2", "--start", "3.5,2.8,0")
-    assert status == 0 and result["crossings"] == [{"region": "r2_2", "step": 0}]
+    status, result = command("plan", "F[1,1] (y > 4.29) & G !r2_2", "--start", "3.5,2.8,0", "--set", "hops=0")
+    assert status == 1 and result["crossings"] == [{"region": "r2_2", "step": 0}]
 
 
 def test_agents_of_one_name_are_all_kept_and_the_worst_episode_speaks_for_them(command):

@@ -16,7 +16,7 @@ from stl_gym.envs.rendering import style, window
 from stl_gym.envs.rendering.animation import save_gif
 from stl_gym.envs.rendering.canvas import pygame
 from stl_gym.envs.rendering.figures import new_figure, plot, save_figure
-from stl_gym.envs.rendering.frames import Renderer
+from stl_gym.envs.rendering.frames import Outcome, Renderer
 from stl_gym.envs.rendering.scene import Scene
 from stl_gym.envs.rendering.text import fit_title, width_of
 from stl_gym.envs.rendering.view import axes_of, view_of
@@ -52,8 +52,7 @@ def around(renderer, frame, place, reach):
 
 
 def last_frame(trajectory):
-    outcome = trajectory.robustness, trajectory.satisfied
-    return Renderer(trajectory.world).frame(trajectory.formula, trajectory.states, outcome)
+    return Renderer(trajectory.world).frame(trajectory.formula, trajectory.states, Outcome.of(trajectory))
 
 
 @pytest.fixture
@@ -114,7 +113,7 @@ def test_the_verdict_shows_only_with_an_outcome():
         ((0.0, True), True, False),
         ((-np.inf, False), False, True),
     ):
-        header = renderer.frame(REACH, AT_START, outcome)[:100]
+        header = renderer.frame(REACH, AT_START, outcome and Outcome(*outcome))[:100]
         assert (where(header, style.GOOD).any(), where(header, style.BAD).any()) == (good, bad)
 
 
@@ -123,7 +122,7 @@ def test_frames_are_independent_of_each_other():
     first = renderer.frame(REACH, AT_START)
     kept = first.copy()
     first[:] = 0
-    renderer.frame(REACH, drive().states, (1.0, True))
+    renderer.frame(REACH, drive().states, Outcome(1.0, True))
     assert np.array_equal(renderer.frame(REACH, AT_START), kept)
 
 
@@ -209,7 +208,7 @@ import sys
 import stl_gym.envs.rendering.style
 assert not {"pygame", "matplotlib"} & set(sys.modules)
 from stl_gym import World
-from stl_gym.envs.rendering.frames import Renderer
+from stl_gym.envs.rendering.frames import Outcome, Renderer
 renderer = Renderer(World.load("paper"))
 renderer.frame("F r1", [[0, 0, 0]])
 import os, pygame

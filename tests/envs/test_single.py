@@ -12,6 +12,7 @@ from stable_baselines3.common.env_checker import check_env as check_env_for_sb3
 
 import stl_gym
 from stl_gym import StlGymError, Suite
+from stl_gym.world.trajectory import Trajectories
 
 ACTIONS = np.random.default_rng(0).uniform(-0.6, 0.6, (20, 2)).astype(np.float32)
 
@@ -199,13 +200,14 @@ def test_rendering_survives_closing_and_a_second_environment(mode):
 
 
 def test_a_recorded_episode_ends_on_its_own_last_state():
-    from stl_gym.envs.rendering.frames import Renderer
+    from stl_gym.envs.rendering.frames import Outcome, Renderer
 
     env = gym.make("STL2D-v0", render_mode="rgb_array_list")
     _, info = env.reset(seed=0)
     steps = play(env)
     frames, states = env.render(), np.array([info["state"], *(step[4]["state"] for step in steps)])
-    last = Renderer(env.unwrapped.world).frame(info["spec"], states, (steps[-1][1], steps[-1][4]["is_success"]))
+    end = Trajectories.score_one(env.unwrapped.suite.with_formulas([info["spec"]]), states, np.zeros((20, 2)))
+    last = Renderer(env.unwrapped.world).frame(info["spec"], states, Outcome.of(end))
     assert len(frames) == 21
     np.testing.assert_array_equal(frames[-1], last)
 

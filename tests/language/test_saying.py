@@ -43,7 +43,7 @@ def test_keeping_out_covers_the_path_between_the_samples(obstacle, formula):
 def test_a_wall_that_can_only_be_jumped_is_not_obeyed():
     regions = {"wall": stl_gym.Box(2.4, 2.6, -99, 99), "goal": stl_gym.Box(4.5, 5.5, -0.5, 0.5)}
     world = World("single_integrator", 4, {"vx": (-3, 3), "vy": (-3, 3)}, regions=regions)
-    assert stl_gym.plan("F goal & G !wall", world).satisfied
+    assert stl_gym.plan("F goal & G !wall", world, rules="sampled").satisfied
     assert not obey(Reading.of(parse("F goal & G !wall")), world).obeyed
 
 

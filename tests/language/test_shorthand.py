@@ -110,7 +110,7 @@ def test_whatever_the_constraint_allows_parses():
         while not ((step := continuations(words))[1] and (not step[0] or draw.random() < 0.5)):
             words += (draw.choice(sorted(word for word in step[0] if word not in "DEFGHJKLM")),)
         try:
-            read += words[0] not in REFUSALS and bool(parse(str(command(" ".join(words)).formula)))
+            read += words[0] not in REFUSALS and parse(str(formula := command(" ".join(words)).formula)) is formula
         except StlGymError as error:
             assert "no shorthand" not in str(error)
     assert read > 60

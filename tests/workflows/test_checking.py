@@ -25,7 +25,13 @@ def test_the_command_gives_the_verdict_and_why(drive, capsys):
     assert main(["check", "G[0,1] (speed > 30 -> F[0,2] gap > 5)", drive, "--json"]) == 1
     result = json.loads(capsys.readouterr().out)
     assert (result["robustness"], result["satisfied"], result["steps"], result["samples"]) == (-1, False, [0, 3], 5)
-    assert result["why"] == {"subformula": "gap > 5", "step": 2, "row": 4, "values": {"gap": 4}, "end_of_trace": False}
+    assert result["why"] == {
+        **{"subformula": "gap > 5", "step": 2, "row": 4, "values": {"gap": 4}, "end_of_trace": False},
+        **{
+            "between_samples": False,
+            "duty": {"subformula": "speed > 30 -> F[0,2] (gap > 5)", "step": 1, "open": False},
+        },
+    }
     assert [reason["step"] for reason in result["reasons"]] == [0, 1, 1, 2]
     assert main(["check", "gap >= 9", drive]) == 0
     shown = capsys.readouterr().out

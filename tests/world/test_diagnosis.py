@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from stl_gym import Box, Disc, Polygon, Suite, World
-from stl_gym.world.diagnosis import find_crossings, find_failure
 from stl_gym.world.trajectory import Trajectories
 
 REGIONS = {
@@ -22,22 +21,37 @@ def along_the_x_axis(formula):
 
 
 @pytest.mark.parametrize(
-    ("formula", "expected"),
+    ("formula", "crossed", "step", "x"),
     [
-        ("F goal & G !(wall | post | wedge | kerb | near)", [("wedge", 0), ("wall", 2), ("post", 3)]),
-        ("!wall U goal", [("wall", 2)]),
-        ("!post Ux goal", [("post", 3)]),
-        ("!post W goal", [("post", 3)]),
-        ("!post Ux x > 2.5", []),
-        ("G[0,2] !wall", []),  # it is through by the time that the ban has ended
-        ("G !wall | F goal", []),
-        ("F wall | F goal", []),
+        ("F goal & G !(wedge | near)", "!wedge", 0, 0.5),
+        ("!wall U goal", "!wall", 2, 2.4005),
+        ("!post Ux goal", "!post", 3, 3.5),
+        ("!post W goal", "!post", 3, 3.5),
     ],
 )
-def test_crossings_count_only_while_a_region_is_forbidden(formula, expected):
-    trajectory = along_the_x_axis(formula)
-    assert trajectory.satisfied and find_failure(trajectory) is None
-    assert find_crossings(trajectory) == expected
+def test_a_crossing_names_its_step_and_place(formula, crossed, step, x):
+    failure = along_the_x_axis(formula).failure
+    assert (str(failure.crossed), failure.step) == (crossed, step)
+    assert failure.place == pytest.approx((x, 0), abs=1e-4)
+    assert f"from step {step} to {step + 1}, the path violates {crossed} at ({x:.4g}, 0)" in failure.describe()
+
+
+@pytest.mark.parametrize("formula", ["!post Ux x > 2.5", "G[0,2] !wall", "G !wall | F goal", "G !kerb", "G !near"])
+def test_a_crossing_counts_only_while_a_region_is_forbidden(formula):
+    assert along_the_x_axis(formula).failure is None
+
+
+def test_a_failure_says_that_a_duty_is_open():
+    failure = along_the_x_axis("G (goal -> F[0,2] near)").failure
+    assert (failure.step, failure.place) == (4, (4, 0)) and "still open when the trace ended" in failure.describe()
+
+
+@pytest.mark.parametrize(
+    ("formula", "is_impossible"),
+    [("G F post & G F goal", True), ("G (F goal & F !goal)", True), ("G F wedge & G F (x < 9)", False)],
+)
+def test_endless_patrols_that_contradict_each_other_are_explained(formula, is_impossible):
+    assert ("G F[0,k]" in along_the_x_axis(formula).failure.describe()) == is_impossible
 
 
 @pytest.mark.parametrize(
@@ -50,5 +64,5 @@ def test_crossings_count_only_while_a_region_is_forbidden(formula, expected):
     ],
 )
 def test_a_failure_names_the_worst_conjunct_and_its_step(formula, subformula, step):
-    failure = find_failure(along_the_x_axis(formula))
+    failure = along_the_x_axis(formula).failure
     assert (str(failure.subformula), failure.step) == (subformula, step)

@@ -76,7 +76,7 @@ class Scene:
     def drawing(self, formulas: Iterable[Formula]) -> Drawing:
         """The map with the regions of these formulas highlighted."""
         roles = [region_roles(formula) for formula in formulas]
-        joined = RegionRoles(*(frozenset[str]().union(*sets) for sets in zip(*roles, strict=True)))
+        joined = RegionRoles(*(frozenset[str]().union(*(each[k] for each in roles)) for k in range(3)))
         looks = {name: self._look(name, joined) for name in self._outlines}
         areas = [Area(self._outlines[name], look) for name, look in looks.items()]
         for index, name in enumerate(looks):
