@@ -68,12 +68,12 @@ class Renderer:
         places = positions(self.world, trace)
         points = self.to_pixels(places)
         self._draw_trail(surface, points)
+        if outcome and outcome.failure and outcome.failure.place:
+            self._draw_failure(surface, outcome.failure)
         if _MAP.collidepoint(*points[-1]):
             self._draw_vehicle(surface, points[-1], self._heading(trace, places))
         else:
             self._draw_pointer(surface, points[-1], places[-1])
-        if outcome and outcome.failure and outcome.failure.place:
-            self._draw_failure(surface, outcome.failure)
         pixels = np.empty((HEIGHT, WIDTH, 3), np.uint8)
         surface_on(pixels).blit(surface, (0, 0))
         return pixels
@@ -134,10 +134,10 @@ class Renderer:
 
     def _draw_failure(self, surface: pygame.Surface, failure: Failure) -> None:
         x, y = self.to_pixels(np.array(failure.place))
-        put(surface, disc(20, style.BAD, rim_width=2), x, y)
+        put(surface, disc(24, style.BAD, rim_width=2), x, y)
         put(surface, lettering("✗", 13, style.PAPER, True), x, y)
         words = lettering(f"fails {failure.when}", style.LABEL_SIZE, style.BAD, True)
-        spot = words.get_rect(midtop=(round(x), round(y) + 12)).clamp(_MAP)
+        spot = words.get_rect(midtop=(round(x), round(y) + 15)).clamp(_MAP)
         surface.fill(style.PAPER, spot)
         surface.blit(words, spot)
 
