@@ -5,10 +5,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from stl_gym.arrays import as_numbers
 from stl_gym.embeddings.encoding import Encoding
 from stl_gym.embeddings.provenance import fits_map, foreign_source
 from stl_gym.errors import StlGymError
-from stl_gym.logic.arrays import as_numbers
 from stl_gym.world.suite import Suite
 from stl_gym.world.world import World
 
@@ -35,7 +35,7 @@ class TrainedAgent(ABC):
 
     def __init__(self, suite: Suite, encoding: Encoding) -> None:
         self.suite, self.encoding, self.name = suite, encoding, self.kind
-        self.observation_size = suite.world.observed_size + encoding.size
+        self.observation_size = suite.world.observation.size + encoding.size
 
     @property
     def env_kwargs(self) -> dict[str, Any]:
@@ -61,7 +61,7 @@ class TrainedAgent(ABC):
 
     def _check_observations(self, batch: np.ndarray, is_first: bool) -> None:
         """The part of `check` that observations alone allow."""
-        world, split = self.suite.world, self.suite.world.observed_size
+        world, split = self.suite.world, self.suite.world.observation.size
         if self.encoding.kind == "program":
             # At every step, since a box's margin shows only its nearest side.
             if not fits_map(batch, world):
@@ -171,10 +171,9 @@ def input_scaling(suite: Suite, encoding: Encoding, position_scale: float, vecto
     """
     world, (left, right, bottom, top) = suite.world, suite.world.extent
     unit = 2 * position_scale / (max(right - left, top - bottom) or 10.0)
-    columns: list[tuple[float, float]] = []
-    for name in world.dynamics.states:
-        centre = {"x": (left + right) / 2, "y": (bottom + top) / 2}.get(name, 0.0)
-        columns += [(0, 1), (0, 1)] if name in world.dynamics.angles else [(centre, unit)]
+    centres, layout = {"x": (left + right) / 2, "y": (bottom + top) / 2}, world.observation
+    features = zip(layout.sources, layout.is_angle, strict=True)
+    columns = [(0.0, 1.0) if is_angle else (centres.get(name, 0.0), unit) for name, is_angle in features]
     vectors = encoding.encode(suite).astype(float)
     spread = np.sqrt(vectors.var(axis=0).sum() / 20)
     columns += [(0.5, 2), *((mean, vector_scale / (spread or 1.0)) for mean in vectors.mean(axis=0))]

@@ -14,9 +14,9 @@ from stl_gym.errors import StlGymError, require_known
 from stl_gym.logic.engine import NotFiniteError
 from stl_gym.progress import Progress, silent
 from stl_gym.seeds import stream
-from stl_gym.world.suite import Suite, SuiteLike, WorldLike
+from stl_gym.world.suite import Suite, SuiteLike
 from stl_gym.world.trajectory import Trajectories
-from stl_gym.world.world import World
+from stl_gym.world.world import World, WorldLike
 
 _EPISODES_AT_ONCE = 2048  # more would only push an agent's arrays out of the cache
 

@@ -16,9 +16,9 @@ from stl_gym.logic.rules import Rules
 from stl_gym.progress import Progress, silent
 from stl_gym.seeds import stream
 from stl_gym.storage import save_arrays, save_description, save_table, to_json
-from stl_gym.world.suite import Suite, SuiteLike, WorldLike
+from stl_gym.world.suite import Suite, SuiteLike
 from stl_gym.world.trajectory import Trajectories
-from stl_gym.world.world_file import world_to_data
+from stl_gym.world.world import WorldLike
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +91,6 @@ def fingerprint(suite: Suite, starts: np.ndarray, vectors: np.ndarray) -> str:
     except NotFiniteError:
         rewards = None
     rules = [] if suite.rules is Rules.CLASSIC else [suite.rules]  # the published fingerprints name none
-    task = to_json([world_to_data(world), suite.texts, rewards, *rules]).encode()
+    task = to_json([world.to_data(), suite.texts, rewards, *rules]).encode()
     task += np.ascontiguousarray(starts, "<f8").tobytes()
     return f"{hashlib.sha256(task).hexdigest()[:12]}-{hashlib.sha256(vectors.astype('<f4').tobytes()).hexdigest()[:8]}"

@@ -10,14 +10,13 @@ from typing import Any
 import torch
 
 from stl_gym.agents.bptt.module_agent import ModuleAgent
+from stl_gym.agents.bptt.network_agent import NetworkAgent
 from stl_gym.agents.bptt.policy import TORCH, Policy
 from stl_gym.agents.loading import resolve
-from stl_gym.agents.network_agent import NetworkAgent
 from stl_gym.errors import StlGymError, import_extra
 from stl_gym.files import PathLike, creating, require_new_file, write_file
 from stl_gym.storage import to_json
 from stl_gym.world.suite import Suite, SuiteLike
-from stl_gym.world.world_file import world_to_data
 
 _OPSET = 18
 
@@ -44,7 +43,7 @@ def export(agent: Any, path: PathLike, specs: SuiteLike | None = None) -> dict[s
     inputs = {"observation": agent.observation_size, "state": architecture.state_size}
     outputs = {"action": architecture.actions, "next_state": architecture.state_size}
     model = _convert(_Step(architecture, agent.weights, agent.scaling).eval(), inputs, outputs)
-    for key, data in {"vectors": vectors, "world": world_to_data(suite.world)}.items():
+    for key, data in {"vectors": vectors, "world": suite.world.to_data()}.items():
         model.metadata_props.add(key=key, value=to_json(data))
     with creating(path) as partial:
         write_file(partial, model.SerializeToString())

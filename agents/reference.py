@@ -55,12 +55,12 @@ class PlannerAgent:
         observations = np.atleast_2d(observation)
         if len(self.formulas) != len(observations):
             raise StlGymError(f"Call {self.name}.reset(formulas, world) first, with a formula for each observation.")
-        world, features = self.world, len(self.world.features())
-        here = world.state_from(observations[:, :features])
+        world, layout = self.world, self.world.observation
+        here = layout.states_from(observations)
         if state is None or np.any(episode_start):
             plans = self._plan(here)
             state = plans if state is None else np.where(np.reshape(episode_start, (-1, 1, 1)), plans, state)
-        steps = np.rint(observations[:, features] * world.horizon).astype(int) % world.horizon
+        steps = np.rint(observations[:, layout.clock] * world.horizon).astype(int) % world.horizon
         state = self._mend(state, here, steps)
         actions = state[np.arange(len(state)), steps, : len(world.controls)]
         return actions.reshape(*np.shape(observation)[:-1], -1), state

@@ -15,7 +15,7 @@ from stl_gym.world.suite import Suite
 
 # A stored agent names only its kind. Which code runs is decided here, never by the file.
 _AGENT_CLASSES = {
-    "network": ("stl_gym.agents.network_agent", "NetworkAgent"),
+    "network": ("stl_gym.agents.bptt.network_agent", "NetworkAgent"),
     "module": ("stl_gym.agents.bptt.module_agent", "ModuleAgent"),
     "generalist": ("stl_gym.agents.generalist.agent", "GeneralistAgent"),
     "sb3": ("stl_gym.agents.sb3.agent", "Sb3Agent"),

@@ -10,7 +10,7 @@ from statistics import fmean
 import numpy as np
 
 import stl_gym
-from stl_gym.workflows.study.methods import METHODS, training_arguments
+from stl_gym.workflows.studies.methods import METHODS, training_arguments
 from stl_gym.workflows.tables import Table, spread
 
 BUDGETS, SEEDS, TARGET = (150, 200, 250, 300, 400, 500), range(3), 0.475

@@ -11,8 +11,8 @@ import gymnasium as gym
 import numpy as np
 
 import stl_gym
-from stl_gym.planning.tasks import needs_motion
 from stl_gym.seeds import stream
+from stl_gym.tasks.generation import needs_motion
 from stl_gym.workflows.tables import Table
 
 STARTS, SWITCHES_A_STEP = 10, 80

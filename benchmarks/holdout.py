@@ -9,7 +9,7 @@ import numpy as np
 
 import stl_gym
 from stl_gym.embeddings import Encoding
-from stl_gym.logic.analysis import region_roles
+from stl_gym.logic.analysis.structure import region_roles
 from stl_gym.logic.formula import Region
 from stl_gym.seeds import stream
 from stl_gym.workflows.tables import Table, spread

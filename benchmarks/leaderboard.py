@@ -18,7 +18,7 @@ import stl_gym
 from benchmarks.speed.report import machine
 from stl_gym.agents.bptt.settings import BpttSettings
 from stl_gym.agents.sb3.settings import ALGORITHMS
-from stl_gym.workflows.study.methods import METHODS, training_arguments
+from stl_gym.workflows.studies.methods import METHODS, training_arguments
 from stl_gym.workflows.tables import Table, spread
 
 BPTT_SEEDS, OTHER_SEEDS = range(5), range(3)

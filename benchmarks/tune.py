@@ -11,7 +11,7 @@ import sys
 
 import stl_gym
 from stl_gym.agents.bptt.settings import BpttSettings
-from stl_gym.workflows.study.methods import METHODS, RECIPES, TUNED_SETTINGS, training_arguments
+from stl_gym.workflows.studies.methods import METHODS, RECIPES, TUNED_SETTINGS, training_arguments
 
 SEED = 1000
 # The settings to vary, each with the factor to vary it by.

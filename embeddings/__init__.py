@@ -2,6 +2,6 @@
 
 from stl_gym.embeddings.encoding import Encoding
 from stl_gym.embeddings.encoding import load_encoding as load
-from stl_gym.embeddings.stl2vec import Stl2vecSettings, embed
+from stl_gym.embeddings.stl2vec.training import Stl2vecSettings, embed
 
 __all__ = ["Encoding", "Stl2vecSettings", "embed", "load"]

@@ -9,16 +9,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from stl_gym.embeddings.placement import Contexts, Placement
-from stl_gym.embeddings.program import program_vectors
+from stl_gym.arrays import as_numbers
+from stl_gym.embeddings.program.vectors import program_vectors
+from stl_gym.embeddings.stl2vec.placement import Contexts, Placement
 from stl_gym.errors import StlGymError, nearest_hint, require_whole
 from stl_gym.files import PathLike, exists
 from stl_gym.frozen import read_only
 from stl_gym.limits import require_memory
-from stl_gym.logic.arrays import as_numbers
 from stl_gym.logic.formula import Formula
 from stl_gym.storage import load_arrays, reading, save_arrays
-from stl_gym.world.suite import Suite, SuiteLike, WorldLike
+from stl_gym.world.suite import Suite, SuiteLike
+from stl_gym.world.world import WorldLike
 
 SHIPPED = Path(__file__).parent / "shipped" / "paper.safetensors"
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from stl_gym.embeddings import program_layout as layout
 from stl_gym.embeddings.encoding import COMPUTED, Encoding, load_encoding
-from stl_gym.embeddings.placement import Placement, row_hashes
+from stl_gym.embeddings.stl2vec.placement import Placement, row_hashes
 from stl_gym.world.world import World
 
 _MAP_TOLERANCE = 0.1  # of a region's width: a map that is off by less is still driven well
@@ -64,7 +64,7 @@ def _may_be_own(other: Encoding, own: Encoding) -> bool:
 
 def fits_map(observations: np.ndarray, world: World) -> bool:
     """Whether the leaves' margins in a batch of program observations are those of this world's regions."""
-    states = world.state_from(observations[:, : world.observed_size - 1])
+    states = world.observation.states_from(observations)
     finite = np.isfinite(states).all(axis=1)
     vectors = observations[:, -layout.SIZE :]
     nodes = vectors[:, : layout.LEAVES_FROM].reshape(len(vectors), layout.MOST_NODES, layout.NODE_COLUMNS)
@@ -76,6 +76,8 @@ def fits_map(observations: np.ndarray, world: World) -> bool:
     if regions.max() >= len(world.regions):
         return False
     shown = vectors[episodes, layout.LEAVES_FROM + positions * layout.LEAF_COLUMNS + layout.MARGIN]
-    own = world.region_engine.robustness(np.where(finite[:, None], states, 0)[:, None])[episodes, regions]
+    own = world.map.region_engine.robustness(np.where(finite[:, None], states, 0)[:, None])[episodes, regions]
     rounding = _FLOAT32_ERROR * (abs(states[:, world.position]).sum(axis=1)[episodes] + abs(own))
-    return bool((abs(shown - leaves[:, layout.OPERATOR] * own) <= _MAP_TOLERANCE * world.region_width + rounding).all())
+    return bool(
+        (abs(shown - leaves[:, layout.OPERATOR] * own) <= _MAP_TOLERANCE * world.map.region_width + rounding).all()
+    )

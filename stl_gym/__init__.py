@@ -12,31 +12,31 @@ if TYPE_CHECKING:
     from stl_gym.agents.bptt.rollout import rollout
     from stl_gym.agents.evaluation import evaluate
     from stl_gym.agents.exporting import export
-    from stl_gym.embeddings.stl2vec import embed
+    from stl_gym.embeddings.stl2vec.training import embed
     from stl_gym.envs.portable import portable_spec
-    from stl_gym.envs.rendering.animation import save_gif
-    from stl_gym.envs.rendering.figures import plot
     from stl_gym.envs.wrappers import DeclareHorizon, NumericInfo, StlReward, VectorNumericInfo
     from stl_gym.language.corrections import Corrections
     from stl_gym.language.translator import Translator
     from stl_gym.logic.engine import Engine
     from stl_gym.logic.formula import Formula
-    from stl_gym.logic.parser import parse
+    from stl_gym.logic.syntax.parser import parse
     from stl_gym.planning.planner import plan
-    from stl_gym.planning.tasks import generate_tasks
+    from stl_gym.rendering.animation import save_gif
+    from stl_gym.rendering.figures import plot
+    from stl_gym.tasks.generation import generate_tasks
     from stl_gym.workflows.checking import check
     from stl_gym.workflows.comparison import compare
     from stl_gym.workflows.finetuning import finetune
-    from stl_gym.workflows.language_study import study_language
     from stl_gym.workflows.play.loop import play
     from stl_gym.workflows.running import run
     from stl_gym.workflows.saying import say, translate
-    from stl_gym.workflows.study.reproduction import reproduce
+    from stl_gym.workflows.studies.language import study_language
+    from stl_gym.workflows.studies.reproduction import reproduce
     from stl_gym.workflows.sweep.sweeping import sweep
-    from stl_gym.workflows.training import train
+    from stl_gym.workflows.training.pipeline import train
     from stl_gym.world.dynamics import Dynamics
     from stl_gym.world.monitor import Monitor
-    from stl_gym.world.regions import Box, Disc, Polygon
+    from stl_gym.world.shapes import Box, Disc, Polygon
     from stl_gym.world.suite import Suite
     from stl_gym.world.trajectory import Trajectory
     from stl_gym.world.world import World
@@ -92,10 +92,10 @@ __getattr__ = lazy_exports(
     {
         "Engine": "logic.engine",
         "Formula": "logic.formula",
-        "parse": "logic.parser",
-        "Box": "world.regions",
-        "Disc": "world.regions",
-        "Polygon": "world.regions",
+        "parse": "logic.syntax.parser",
+        "Box": "world.shapes",
+        "Disc": "world.shapes",
+        "Polygon": "world.shapes",
         "Dynamics": "world.dynamics",
         "World": "world.world",
         "Suite": "world.suite",
@@ -107,10 +107,10 @@ __getattr__ = lazy_exports(
         "VectorNumericInfo": "envs.wrappers",
         "check": "workflows.checking",
         "plan": "planning.planner",
-        "generate_tasks": "planning.tasks",
-        "embed": "embeddings.stl2vec",
-        "plot": "envs.rendering.figures",
-        "save_gif": "envs.rendering.animation",
+        "generate_tasks": "tasks.generation",
+        "embed": "embeddings.stl2vec.training",
+        "plot": "rendering.figures",
+        "save_gif": "rendering.animation",
         "rollout": "agents.bptt.rollout",
         "evaluate": "agents.evaluation",
         "Corrections": "language.corrections",
@@ -118,11 +118,11 @@ __getattr__ = lazy_exports(
         "translate": "workflows.saying",
         "say": "workflows.saying",
         "finetune": "workflows.finetuning",
-        "study_language": "workflows.language_study",
+        "study_language": "workflows.studies.language",
         "compare": "workflows.comparison",
         "run": "workflows.running",
-        "train": "workflows.training",
-        "reproduce": "workflows.study.reproduction",
+        "train": "workflows.training.pipeline",
+        "reproduce": "workflows.studies.reproduction",
         "sweep": "workflows.sweep.sweeping",
         "play": "workflows.play.loop",
         "export": "agents.exporting",

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 
 from stl_gym.logic import formula as f
-from stl_gym.logic.expression import Expression, Number, Signal
+from stl_gym.logic.syntax.expression import Expression, Number, Signal
 
 Trace = Mapping[str, Sequence[float]]
 Boxes = Mapping[str, tuple[float, float, float, float]]

@@ -11,7 +11,7 @@ import numpy as np
 
 from stl_gym import Box, Disc
 from stl_gym.logic import formula as f
-from stl_gym.logic.expression import Number, Signal
+from stl_gym.logic.syntax.expression import Number, Signal
 from tests.oracle import is_conditional
 
 SHARES = np.linspace(0, 1, 401)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from stl_gym.logic import formula as f
-from stl_gym.logic.expression import Expression, Number, Signal, apply
+from stl_gym.logic.syntax.expression import Expression, Number, Signal, apply
 
 SIGNALS = ("x", "y", "z")
 BOXES = {"a": (-1.0, 2.0, -2.0, 1.0), "b": (0.0, 2.0, -1.0, 3.0)}

@@ -11,7 +11,10 @@ from packaging.requirements import Requirement
 import stl_gym
 
 ROOT = Path(__file__).parents[1]
-LAYERS = ["compiled", "logic", "world", "planning", "embeddings", "envs", "agents", "language", "workflows", "cli"]
+LAYERS = [
+    *("compiled", "optim", "logic", "traces", "world", "planning", "tasks", "embeddings", "rendering", "envs"),
+    *("agents", "language", "workflows", "cli"),
+]
 BESIDE = ["agents", "embeddings"]
 
 

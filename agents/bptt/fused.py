@@ -9,13 +9,12 @@ import threading
 import numpy as np
 import torch
 
-from stl_gym.agents import lstm_kernels
+from stl_gym.agents.bptt import lstm_kernels
 from stl_gym.agents.bptt.learners import Pull
+from stl_gym.agents.bptt.network import Architecture
 from stl_gym.agents.bptt.policy import Policy
-from stl_gym.agents.network import Architecture
 from stl_gym.compiled.matrix_kernels import VECTOR
 from stl_gym.compiled.threads import split
-from stl_gym.logic.expression import evaluate
 from stl_gym.world.suite import Suite
 
 _MOST_LANES = 96
@@ -74,7 +73,7 @@ class FusedLearner:
 
     def __init__(self, policy: Policy, suite: Suite, vectors: np.ndarray) -> None:
         self.policy, self.suite, self.vectors = policy, suite, torch.tensor(vectors)
-        self.tape, self.features = suite.world.observed_transition_tape, suite.world.features()
+        self.tape = suite.world.observation.step_tape
         self.layout, weight_count, self.record_rows = _layout(policy.architecture)
         self.weights = _aligned_zeros(policy.architecture.members, weight_count)
         self.scaling = np.array(policy.scaling.numpy()[:, : policy.architecture.features], np.float64)
@@ -89,8 +88,7 @@ class FusedLearner:
             view[...] = matrix.detach().numpy()[..., : view.shape[2]]
         drives = chunks.cut(drive.detach().numpy().reshape(len(index), -1))
         index, starts, by_scores = chunks.cut(index), chunks.cut(starts), chunks.cut(-weights.numpy(), filler=0)
-        columns = dict(zip(self.suite.signals, starts.transpose(2, 0, 1), strict=True))
-        first_features = np.stack(evaluate(self.features, columns), axis=1)
+        first_features = np.stack(self.suite.world.observation.features(list(starts.transpose(2, 0, 1))), axis=1)
         scores, by_drive = np.empty(index.shape), np.empty_like(drives)
         by_weights = _aligned_zeros(chunks.count, self.weights.shape[1])
         tape, layout, lanes, horizon = self.tape, self.layout, chunks.lanes, self.suite.world.horizon

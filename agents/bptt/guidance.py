@@ -5,7 +5,7 @@ The gradient of robustness cannot find a doorway: it settles for the shallowest 
 
 import numpy as np
 
-from stl_gym.logic.analysis import region_roles
+from stl_gym.logic.analysis.structure import region_roles
 from stl_gym.planning.planner import plan_suite
 from stl_gym.seeds import stream
 from stl_gym.world.suite import Suite

@@ -8,7 +8,7 @@ import torch
 
 from stl_gym.agents.bptt.rollout import rollout
 from stl_gym.compiled.devices import Replayed, send
-from stl_gym.logic.tensor_engine import own_scorer
+from stl_gym.logic.backends.tensor_engine import own_scorer
 from stl_gym.world.suite import Suite
 
 Pull = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from an index and states to a further gradient by the states

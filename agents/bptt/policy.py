@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import torch
 
-from stl_gym.agents.network import Architecture, Operations
+from stl_gym.agents.bptt.network import Architecture, Operations
 
 TORCH = Operations(torch.tanh, torch.sigmoid, lambda parts: torch.cat(parts, dim=-1))
 

@@ -1,7 +1,7 @@
 """The differentiable closed loop."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,8 @@ import torch
 
 from stl_gym.agents.bptt.policy import Policy
 from stl_gym.errors import StlGymError
-from stl_gym.logic.expression import evaluate
-from stl_gym.logic.tensor_engine import FUNCTIONS
-from stl_gym.world.suite import WorldLike
-from stl_gym.world.tensor_motion import Columns, drive
-from stl_gym.world.world import World
+from stl_gym.logic.backends.tensor_engine import FUNCTIONS
+from stl_gym.world.world import World, WorldLike
 
 Step = Callable[[torch.Tensor, Any], tuple[torch.Tensor, Any]]
 
@@ -34,19 +31,21 @@ def rollout(policy: torch.nn.Module, starts: Any, vectors: Any, world: WorldLike
             f"Expected starts of shape (batch, {len(world.start)}) and vectors of shape (batch, size), "
             f"not {tuple(starts.shape)} and {tuple(vectors.shape)}."
         )
-    step, shown, memory = _on_features(policy, vectors), world.features(), None
+    step, memory, states = _on_features(policy, vectors), None, []
     wanted = len(starts), len(world.controls)
 
-    def act(t: int, state: Columns) -> torch.Tensor:
+    def act(t: int, state: Sequence[torch.Tensor]) -> Sequence[torch.Tensor]:
         nonlocal memory
-        clock = torch.full_like(state["x"], t / world.horizon)
-        actions, memory = step(torch.stack([*evaluate(shown, state, FUNCTIONS), clock], dim=1), memory)
+        states.append(torch.stack(list(state), dim=1))
+        clock = torch.full_like(state[0], t / world.horizon)
+        actions, memory = step(torch.stack([*world.observation.features(state, FUNCTIONS), clock], dim=1), memory)
         if getattr(actions, "shape", None) != wanted:
             found = tuple(actions.shape) if isinstance(actions, torch.Tensor) else type(actions).__name__
             raise StlGymError(f"The policy must return actions of shape {wanted}, not {found}.")
-        return actions.clamp(-1, 1)
+        return actions.clamp(-1, 1).unbind(1)
 
-    return drive(world, starts, act)
+    last = world.vehicle.unroll(starts.unbind(1), act, world.horizon, FUNCTIONS)[-1]
+    return torch.stack([*states, torch.stack(list(last), dim=1)], dim=1)
 
 
 def stepper(policy: torch.nn.Module) -> Step:

@@ -13,13 +13,12 @@ from stl_gym.agents.bptt.fused import FusedLearner
 from stl_gym.agents.bptt.guidance import Guidance, needs_guidance
 from stl_gym.agents.bptt.learners import GraphLearner, Learner, TorchLearner
 from stl_gym.agents.bptt.module_agent import ModuleAgent
+from stl_gym.agents.bptt.network import Architecture
+from stl_gym.agents.bptt.network_agent import NetworkAgent
 from stl_gym.agents.bptt.policy import Policy
 from stl_gym.agents.bptt.rollout import rollout
 from stl_gym.agents.bptt.settings import BpttSettings
-from stl_gym.agents.network import Architecture
-from stl_gym.agents.network_agent import NetworkAgent
 from stl_gym.agents.seeding import seeded_globals
-from stl_gym.agents.soap import Soap
 from stl_gym.agents.torch_arrays import load_module_arrays, load_optimizer_arrays, module_arrays, optimizer_arrays
 from stl_gym.compiled.devices import choose_device
 from stl_gym.embeddings.encoding import Encoding
@@ -27,6 +26,7 @@ from stl_gym.errors import JobError, StlGymError
 from stl_gym.limits import require_memory
 from stl_gym.logic.engine import NotFiniteError
 from stl_gym.logic.rules import Rules
+from stl_gym.optim.soap import Soap
 from stl_gym.seeds import stream
 from stl_gym.storage import group, ungroup
 from stl_gym.world.suite import Suite
@@ -56,7 +56,7 @@ def _try_policy(policy: Any, world: World, vector_size: int) -> None:
         with torch.no_grad():
             rollout(policy.eval(), world.sample_starts(stream(0, "training"), 2), np.zeros((2, vector_size)), world)
     except Exception as error:
-        width = world.observed_size + vector_size
+        width = world.observation.size + vector_size
         raise StlGymError(f"The policy fails on a batch of observations of {width} numbers: {error}") from error
 
 
@@ -205,7 +205,7 @@ class BpttTrainer:
     def _built_in_policy(self) -> Policy:
         settings, world = self.settings, self.suite.world
         architecture = Architecture(
-            features=world.observed_size,
+            features=world.observation.size,
             vector=0 if settings.separate else self.encoding.size,
             actions=len(world.controls),
             layers=settings.layers,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stl_gym.embeddings.tokens import Tokens
+from stl_gym.embeddings.program.tokens import Tokens
 from stl_gym.world.world import World
 
 BEARING = 4  # the first columns of a token's geometry, which say which way its region is
@@ -15,13 +15,12 @@ class Geometry:
     def __init__(self, world: World) -> None:
         (left, right, bottom, top), angles = world.extent, world.dynamics.angles
         self._unit, self._pace = max(right - left, top - bottom) / 6, 20 / world.horizon
-        # An observation has a column for each state, and two for an angle.
-        names = [name for name in world.dynamics.states for _ in range(1 + (name in angles))]
+        names = world.observation.sources
         self._position = [names.index(name) for name in "xy"]
         self._heading = names.index("theta") if "theta" in angles else None
         scales = [0 if name in ("x", "y") else 1 if name in angles else 1 / self._unit for name in names]
         self._scales = np.array([*scales, 1], np.float32)
-        bounds = (world.bounds / self._unit).astype(np.float32)
+        bounds = (world.map.bounds / self._unit).astype(np.float32)
         self._centres, self._halves = bounds.mean(axis=1), np.ptp(bounds, axis=1) / 2
 
     def of_vehicle(self, observed: np.ndarray) -> np.ndarray:

@@ -7,14 +7,14 @@ import numpy as np
 
 from stl_gym.agents.generalist.policy import GeneralistPolicy
 from stl_gym.embeddings import program_layout as layout
-from stl_gym.embeddings.program import Tracker, program_vectors
+from stl_gym.embeddings.program.vectors import Tracker, program_vectors
 from stl_gym.logic.formula import Formula
 from stl_gym.planning.gradient import GradientSolver
 from stl_gym.planning.problems import Problems
 from stl_gym.planning.refinement import refine
-from stl_gym.planning.shapes import GOALS, RULES, Shapes
-from stl_gym.planning.tasks import anywhere, is_training, signatures
 from stl_gym.progress import silent
+from stl_gym.tasks.generation import anywhere, is_training, signatures
+from stl_gym.tasks.templates import GOALS, RULES, Shapes
 from stl_gym.world.suite import Suite
 from stl_gym.world.world import World
 
@@ -39,8 +39,8 @@ class Lessons(NamedTuple):
 
 def blank_observations(world: World, nodes: np.ndarray) -> np.ndarray:
     """Observations in which only the formula is filled in."""
-    shown = np.zeros((len(nodes), world.observed_size + layout.SIZE), np.float32)
-    shown[:, world.observed_size : world.observed_size + layout.LEAVES_FROM] = nodes
+    shown = np.zeros((len(nodes), world.observation.size + layout.SIZE), np.float32)
+    shown[:, world.observation.size : world.observation.size + layout.LEAVES_FROM] = nodes
     return shown
 
 
@@ -69,7 +69,7 @@ def hold_round(
 
     Last come the feasible formulas that it failed from one of the world's own starts.
     """
-    world, unit = suite.world, suite.world.region_width
+    world, unit = suite.world, suite.world.map.region_width
     problems = _draw_problems(suite, attempts, generator)
     nodes = program_vectors(suite)[problems.index, : layout.LEAVES_FROM].astype(np.int16)
     pushed_steps = generator.integers(0, 2 * world.horizon // 3 + 1, len(nodes))
@@ -113,7 +113,7 @@ def _attempt(
     tracker, shown = Tracker(world, len(nodes)), blank_observations(world, nodes)
     push = generator.uniform(0, 0.3, len(nodes))
     for t in range(world.horizon):
-        shown[:, : world.observed_size] = world.observe(states, t)
+        shown[:, : world.observation.size] = world.observation.observe(states, t)
         tracker.record(states[:, None], t)
         tracker.write(t, shown)
         chosen, memory = policy.act(shown, memory)
@@ -126,5 +126,5 @@ def _polish(problems: Problems, actions: np.ndarray, fixed_steps: np.ndarray | i
     """Make plans early and plain, unless that costs too much of their robustness."""
     polished = refine(problems, actions, 60, (1.5, 25.0), 0.004, fixed_steps)
     before, after = problems.robustness(actions), problems.robustness(polished)
-    kept = after > np.minimum(before, np.minimum(before / 2, _GOOD * problems.suite.world.region_width))
+    kept = after > np.minimum(before, np.minimum(before / 2, _GOOD * problems.suite.world.map.region_width))
     return np.where(kept[:, None, None], polished, actions), np.where(kept, after, before)

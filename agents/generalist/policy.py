@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import pad, silu, softplus
 
 from stl_gym.agents.generalist.geometry import BEARING, PAIR_GEOMETRY, TOKEN_GEOMETRY, Geometry
-from stl_gym.embeddings.tokens import PAIR_FEATURES, TOKEN_FEATURES, read_tokens
+from stl_gym.embeddings.program.tokens import PAIR_FEATURES, TOKEN_FEATURES, read_tokens
 from stl_gym.world.world import World
 
 HEADS, MEMORY = 4, 16
@@ -61,12 +61,12 @@ class GeneralistPolicy(nn.Module):
         super().__init__()
         self.world, self.geometry = world, Geometry(world)
         self.sizes = {"width": width, "layers": layers, "memory": memory}
-        self.embed = _linear(TOKEN_FEATURES + TOKEN_GEOMETRY + world.observed_size, 2 * width, 1.5)
+        self.embed = _linear(TOKEN_FEATURES + TOKEN_GEOMETRY + world.observation.size, 2 * width, 1.5)
         self.narrow = _linear(2 * width, width)
         self.exchanges = nn.ModuleList(_Exchange(width) for _ in range(layers))
         self.attend = _linear(width, HEADS, 0.3)
-        self.memory = nn.GRU(world.observed_size, MEMORY, dtype=_DTYPE) if memory else None
-        self.gather = _linear(width + HEADS * (BEARING + 1) + world.observed_size + MEMORY, 2 * width)
+        self.memory = nn.GRU(world.observation.size, MEMORY, dtype=_DTYPE) if memory else None
+        self.gather = _linear(width + HEADS * (BEARING + 1) + world.observation.size + MEMORY, 2 * width)
         self.decide = _linear(2 * width, width)
         self.out = _linear(width, _OPTIONS * (1 + 2 * len(world.controls)), 0.5)
 
@@ -90,13 +90,13 @@ class GeneralistPolicy(nn.Module):
     def act(self, observations: np.ndarray, state: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         """One step of a batch of episodes: the actions, and the next recurrent state."""
         before = None if state is None else self.out.weight.new_tensor(state)
-        after = self.remember(observations[None, :, : self.world.observed_size], before)[0]
+        after = self.remember(observations[None, :, : self.world.observation.size], before)[0]
         return self(observations, after).likeliest().numpy(force=True), after.numpy(force=True)
 
     def _encode(self, observations: np.ndarray) -> Tensor:
         """The encoder of formulas: what is left to do, summed up as one row for each observation."""
-        observed, vectors = np.split(observations, [self.world.observed_size], axis=1)
-        read = read_tokens(vectors, self.world.horizon, self.world.region_width)
+        observed, vectors = np.split(observations, [self.world.observation.size], axis=1)
+        read = read_tokens(vectors, self.world.horizon, self.world.map.region_width)
         own, (places, between) = self.geometry.of_vehicle(observed), self.geometry.of_tokens(observed, read)
         arrays = np.hstack([places, read.features, own[read.episodes]]), np.hstack([read.relations, between]), own
         inputs, relations, vehicles, episodes, pairs = (

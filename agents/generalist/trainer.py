@@ -13,16 +13,16 @@ from stl_gym.agents.generalist.policy import HEADS, GeneralistPolicy
 from stl_gym.agents.generalist.settings import GeneralistSettings
 from stl_gym.agents.loading import load
 from stl_gym.agents.seeding import seeded_globals
-from stl_gym.agents.soap import Soap
 from stl_gym.agents.torch_arrays import load_module_arrays, load_optimizer_arrays, module_arrays, optimizer_arrays
 from stl_gym.compiled.devices import choose_device
 from stl_gym.embeddings import program_layout as layout
 from stl_gym.embeddings.encoding import Encoding
-from stl_gym.embeddings.program import Tracker
+from stl_gym.embeddings.program.vectors import Tracker
 from stl_gym.errors import JobError, StlGymError
 from stl_gym.limits import require_memory
 from stl_gym.logic.formula import Formula
-from stl_gym.logic.parser import parse
+from stl_gym.logic.syntax.parser import parse
+from stl_gym.optim.soap import Soap
 from stl_gym.seeds import stream
 from stl_gym.storage import group, to_json, ungroup
 from stl_gym.world.suite import Suite
@@ -141,7 +141,7 @@ class GeneralistTrainer:
     def _imitate(self, batch: Lessons, generator: np.random.Generator) -> None:
         settings, world = self.settings, self.suite.world
         states = world.simulate(batch.starts, batch.actions)[:, :-1]
-        observed = world.observe(states, np.arange(world.horizon))
+        observed = world.observation.observe(states, np.arange(world.horizon))
         steps, episodes, shown = self._sample_steps(batch, states, observed)
         # With a sharp memory of its last move, the policy would learn to repeat it, and not to read the formula.
         history = observed.swapaxes(0, 1)
@@ -166,9 +166,9 @@ class GeneralistTrainer:
             tracker, shown = Tracker(world, len(episodes)), blank_observations(world, batch.nodes[episodes])
             tracker.record(states[episodes], 0)
             for t in range(first, world.horizon, stride):
-                shown[:, : world.observed_size] = observed[episodes, t]
+                shown[:, : world.observation.size] = observed[episodes, t]
                 tracker.write(t, shown)
-                is_busy = shown[:, world.observed_size + layout.LEAVES_FROM :: layout.LEAF_COLUMNS].any(axis=1)
+                is_busy = shown[:, world.observation.size + layout.LEAVES_FROM :: layout.LEAF_COLUMNS].any(axis=1)
                 is_busy |= episodes % _ONE_IDLE_IN == 0
                 kept = np.flatnonzero(is_busy & (t >= batch.pushed_steps[episodes]))
                 picked.append((np.full(len(kept), t), episodes[kept], shown[kept]))

@@ -13,8 +13,8 @@ from stable_baselines3.sac.policies import SACPolicy
 from stl_gym.agents.base import input_scaling
 from stl_gym.agents.sb3.recurrent import FusedLstmPolicy
 from stl_gym.agents.sb3.settings import PpoSettings, RecurrentPpoSettings, Sb3Settings
-from stl_gym.agents.soap import Soap
 from stl_gym.embeddings.encoding import Encoding
+from stl_gym.optim.soap import Soap
 from stl_gym.world.suite import Suite
 
 

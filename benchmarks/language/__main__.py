@@ -6,7 +6,7 @@ from pathlib import Path
 from benchmarks.language import driving, errands, people
 from benchmarks.language.recipe import Recipe
 from stl_gym.cli import output
-from stl_gym.language.labelled import read_labelled
+from stl_gym.language.training.labelled import read_labelled
 from stl_gym.language.translator import Translator
 from stl_gym.storage import to_json
 

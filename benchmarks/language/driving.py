@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 import stl_gym
-from stl_gym.language.labelled import read_labelled
+from stl_gym.language.training.labelled import read_labelled
 from stl_gym.language.translator import Translator
 from stl_gym.progress import Progress
 from stl_gym.world.diagnosis import find_crossings

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from stl_gym import StlGymError
-from stl_gym.language.labelled import read_labelled
+from stl_gym.language.training.labelled import read_labelled
 from stl_gym.language.translator import Translator
-from stl_gym.logic.equivalence import equivalent
+from stl_gym.logic.analysis.equivalence import equivalent
 
 COMMANDS = Path(__file__).with_name("errands.csv")  # model-written, apart from the synthetic wording
 

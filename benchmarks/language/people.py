@@ -9,12 +9,12 @@ import numpy as np
 
 from benchmarks.language import withheld
 from benchmarks.language.recipe import Recipe
-from stl_gym.language.grounding import Places
-from stl_gym.language.labelled import Labelled
-from stl_gym.language.network import Network
+from stl_gym.language.model.network import Network
+from stl_gym.language.text.grounding import Places
+from stl_gym.language.training.labelled import Labelled
+from stl_gym.language.training.variation import unpunctuated
 from stl_gym.language.translator import Translation, Translator
-from stl_gym.language.variation import unpunctuated
-from stl_gym.logic.equivalence import equivalent
+from stl_gym.logic.analysis.equivalence import equivalent
 from stl_gym.seeds import stream
 
 NAMES = Places("abcdh")

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from benchmarks.language import withheld
-from stl_gym.language.curriculum import synthetic_pairs, teach
-from stl_gym.language.fitting import Fitting
-from stl_gym.language.labelled import Labelled, training_pairs
-from stl_gym.language.models import load_network, new_network, save_network
-from stl_gym.language.network import Network
-from stl_gym.language.shorthand import vocabulary
+from stl_gym.language.model.loading import load_network, new_network, save_network
+from stl_gym.language.model.network import Network
+from stl_gym.language.patterns.shorthand import vocabulary
+from stl_gym.language.training.curriculum import synthetic_pairs, teach
+from stl_gym.language.training.fitting import Fitting
+from stl_gym.language.training.labelled import Labelled, training_pairs
 from stl_gym.progress import Progress
 
 BASE, REVISION = "sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"

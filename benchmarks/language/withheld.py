@@ -2,12 +2,12 @@
 
 from functools import cache
 
-from stl_gym.language.clauses import Clause
-from stl_gym.language.grounding import LETTERS, Lifted, Places
-from stl_gym.language.shorthand import read_shorthand
-from stl_gym.language.synthesis import Example
+from stl_gym.language.patterns.clauses import Clause
+from stl_gym.language.patterns.shorthand import read_shorthand
+from stl_gym.language.text.grounding import LETTERS, Lifted, Places
+from stl_gym.language.training.synthesis import Example
 from stl_gym.logic import formula as f
-from stl_gym.logic.analysis import canonical, rewrite
+from stl_gym.logic.analysis.structure import canonical, rewrite
 
 # Chosen before any training: one formula of each type that has several and that the four rules do not cover.
 FORMULAS = (

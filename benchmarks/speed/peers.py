@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from stl_gym.logic import formula as f
-from stl_gym.logic.expression import Number, Signal
+from stl_gym.logic.syntax.expression import Number, Signal
 
 
 class Peer:

@@ -15,7 +15,7 @@ from benchmarks.speed.checks import require_same
 from benchmarks.speed.report import Ratio, Seconds, Table, verdict
 from benchmarks.speed.timing import timed
 from stl_gym.logic import formula as f
-from stl_gym.logic.expression import Number, Operation
+from stl_gym.logic.syntax.expression import Number, Operation
 
 with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):  # about solvers it lacks
     from stlpy.solvers import ScipyGradientSolver

@@ -23,10 +23,10 @@ from benchmarks.speed.report import Ratio, Seconds, Table, verdict
 from benchmarks.speed.timing import seconds_a_call, settle, take_turns, timed
 from benchmarks.speed.workloads import paper_suite, random_actions, random_formulas, trajectories, yard, yard_suite
 from stl_gym.agents.sb3 import StlVecEnv
-from stl_gym.envs.rendering import panel
-from stl_gym.envs.rendering.canvas import lettering, pygame
-from stl_gym.language.curriculum import WORDING
-from stl_gym.language.synthesis import REGIONS, Wording
+from stl_gym.language.training.curriculum import WORDING
+from stl_gym.language.training.synthesis import REGIONS, Wording
+from stl_gym.rendering import panel
+from stl_gym.rendering.canvas import lettering, pygame
 from stl_gym.workflows.play import screen
 from stl_gym.workflows.play.attempts import Pilot, Task
 from stl_gym.workflows.play.game import Game

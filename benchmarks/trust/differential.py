@@ -15,8 +15,8 @@ from importlib import import_module
 
 import stl_gym
 from stl_gym.logic import formula as f
-from stl_gym.logic.explanation import Explanation
-from stl_gym.logic.monitor import SignalMonitor
+from stl_gym.logic.analysis.explanation import Explanation
+from stl_gym.logic.monitor.online import SignalMonitor
 from tests import oracle, path_judge
 from tests.random_formulas import BOXES, SIGNALS, RandomFormulas, columns
 from tests.random_paths import RandomPaths

@@ -19,7 +19,7 @@ TARGETS = ("formula", "notation", "world", "trace")
 
 def fuzz(name, seconds, seed, scratch):
     # Numba reads the kernels' bytecode, so they are imported before the instrumentation starts.
-    for kernels in ("stl_gym.logic.robustness_kernels", "stl_gym.world.motion_kernels"):
+    for kernels in ("stl_gym.logic.backends.robustness_kernels", "stl_gym.world.motion_kernels"):
         import_module(kernels)
     for known in [module for module in sys.modules if module.startswith("tomllib")]:
         del sys.modules[known]

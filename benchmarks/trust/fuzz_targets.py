@@ -7,17 +7,16 @@ from contextlib import contextmanager
 import numpy as np
 
 from stl_gym.errors import StlGymError
-from stl_gym.logic.analysis import canonical, samples_needed, signals_read
-from stl_gym.logic.expression import FUNCTIONS
+from stl_gym.logic.analysis.structure import canonical, samples_needed, signals_read
 from stl_gym.logic.notations import NOTATIONS, read_ltl, write_ltl
-from stl_gym.logic.parser import parse
-from stl_gym.logic.syntax import OPERATOR_OF
+from stl_gym.logic.syntax.expression import FUNCTIONS
+from stl_gym.logic.syntax.parser import parse
+from stl_gym.logic.syntax.spellings import OPERATOR_OF
 from stl_gym.workflows.checking import check
 from stl_gym.world.dynamics import VEHICLES
 from stl_gym.world.monitor import Monitor
 from stl_gym.world.suite import Suite
 from stl_gym.world.world import World
-from stl_gym.world.world_file import world_from_data, world_to_data
 
 warnings.simplefilter("error", RuntimeWarning)  # an overflow that NumPy only warns of is a fault too
 _SAMPLES = 8
@@ -93,7 +92,7 @@ def world(data, path):
     path.write_bytes(data)
     loaded = World.load(path)
     with _must_work():
-        assert world_from_data(json.loads(json.dumps(world_to_data(loaded))), "copy") == loaded
+        assert World.from_data(json.loads(json.dumps(loaded.to_data())), "copy") == loaded
     assert np.isfinite([*loaded.extent, loaded.region_width]).all()
     states = loaded.simulate(loaded.sample_starts(np.random.default_rng(0)), np.ones((2, len(loaded.controls))))
     Suite([parse("true"), *loaded.conditions.values()], loaded).judge(states)

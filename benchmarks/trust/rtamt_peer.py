@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 
 from stl_gym.logic import formula as f
-from stl_gym.logic.expression import Number, Operation, evaluate
+from stl_gym.logic.syntax.expression import Number, Operation, evaluate
 
 with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # from its old ANTLR run time
     import rtamt

@@ -6,7 +6,7 @@ import torch
 from stlcgpp import formula as peer
 
 from stl_gym.logic import formula as f
-from stl_gym.logic.expression import evaluate
+from stl_gym.logic.syntax.expression import evaluate
 
 OPERATORS = (f.Not, f.And, f.Or, f.Implies, f.Iff, f.Next, f.Eventually, f.Always, f.Until)
 FUNCTIONS = {

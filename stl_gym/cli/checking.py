@@ -37,7 +37,7 @@ def check(
     require_writable(plot)
     judgement = checking.check(formula, trace, world, time=time, decimal=decimal, rules=rules)
     if plot:
-        from stl_gym.envs.rendering.figures import save_figure
+        from stl_gym.rendering.figures import save_figure
 
         save_figure(judgement.plot(), plot)
     if as_json:
@@ -49,7 +49,7 @@ def check(
 
 def _print(judgement: "Judgement") -> None:
     from stl_gym.cli import output
-    from stl_gym.envs.rendering.text import shorten
+    from stl_gym.rendering.text import shorten
 
     (first, last), samples, reason = judgement.steps, len(judgement.trace.states), judgement.reasons[-1]
     print(f"{'Satisfied' if judgement.satisfied else 'Not satisfied'}: robustness {judgement.robustness:.12g}")

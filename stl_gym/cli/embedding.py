@@ -23,12 +23,12 @@ def embed(
     --set rule=paper takes the paper's context rule.
     """
     from stl_gym.cli import output
-    from stl_gym.embeddings import stl2vec
+    from stl_gym.embeddings.stl2vec import training
 
     require_new_file(out)
-    settings = parse_changes(changes, inspect.signature(stl2vec.embed).parameters)
+    settings = parse_changes(changes, inspect.signature(training.embed).parameters)
     with output.working() as progress:
-        encoding = stl2vec.embed(specs or "", world, seed=seed, progress=progress, **settings)
+        encoding = training.embed(specs or "", world, seed=seed, progress=progress, **settings)
     with creating(out) as partial:
         encoding.save(partial)
     seconds = sum(encoding.seconds.values())

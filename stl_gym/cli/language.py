@@ -45,7 +45,7 @@ def translate(
     """
     from stl_gym.cli import output
     from stl_gym.language.corrections import DEFAULT_FILE, Corrections
-    from stl_gym.language.labelled import read_lines
+    from stl_gym.language.training.labelled import read_lines
     from stl_gym.language.translator import Translator
     from stl_gym.logic.notations import NOTATIONS, write_ltl
 
@@ -149,8 +149,8 @@ def correct(
     """Say what a sentence means. It applies at once, and finetune can learn from it."""
     from stl_gym.cli import output
     from stl_gym.language.corrections import DEFAULT_FILE, Corrections
-    from stl_gym.logic.analysis import check_names
-    from stl_gym.logic.parser import parse
+    from stl_gym.logic.analysis.structure import check_names
+    from stl_gym.logic.syntax.parser import parse
     from stl_gym.world.world import World
 
     meant, known = parse(formula), Corrections(corrections or DEFAULT_FILE)
@@ -210,7 +210,7 @@ def study_language(
 ) -> None:
     """Repeat the English-to-LTL study: train on single rules, and test on their combinations."""
     from stl_gym.cli import output
-    from stl_gym.workflows import language_study as study
+    from stl_gym.workflows.studies import language as study
 
     settings = options.parse_changes(changes, inspect.signature(study.study_language).parameters)
     settings |= {"sentences": sentences, "tested": tested, "seed": seed}
@@ -240,7 +240,7 @@ def _names(names: str | None, world: str | None) -> Sequence[str]:
 
 
 def _ask(translation: "Translation", world: "World") -> "Formula":
-    from stl_gym.logic.parser import parse
+    from stl_gym.logic.syntax.parser import parse
     from stl_gym.world.suite import Suite
 
     print(f"{translation.doubt} It may mean:\n{translation.listing()}", file=sys.stderr)

@@ -25,7 +25,7 @@ def reproduce(
 ) -> None:
     """Repeat the STL2vec paper's study, as published and tuned. Run it again to continue after a stop."""
     from stl_gym.cli import output
-    from stl_gym.workflows.study import reproduction
+    from stl_gym.workflows.studies import reproduction
 
     out = out or Path("runs", "reproduce-quick" if quick else "reproduce")
     with output.working() as progress:

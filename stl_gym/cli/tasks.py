@@ -20,7 +20,7 @@ def tasks(
 ) -> None:
     """Generate a suite of feasible formulas for a world."""
     from stl_gym.cli import output
-    from stl_gym.planning.tasks import generate_tasks
+    from stl_gym.tasks.generation import generate_tasks
 
     require_new_file(out)
     with output.working() as progress:

@@ -14,7 +14,7 @@ from stl_gym.cli.options import AsJson, Changes, DeviceName, RulesName, Seed, Sp
 from stl_gym.files import InUseError
 
 if TYPE_CHECKING:
-    from stl_gym.workflows.training import Run
+    from stl_gym.workflows.training.pipeline import Run
 
 
 def train(
@@ -41,9 +41,9 @@ def train(
     --set embedding.NAME=VALUE changes a setting of STL2vec.
     """
     from stl_gym.cli import output
-    from stl_gym.workflows import recipe, training
+    from stl_gym.workflows.training import pipeline, recipe
 
-    settings = parse_changes(changes, inspect.signature(training.train).parameters)
+    settings = parse_changes(changes, inspect.signature(pipeline.train).parameters)
     settings |= {name: value for name, value in (("updates", updates), ("device", device)) if value is not None}
     with output.working() as progress:
         choices = {
@@ -54,7 +54,7 @@ def train(
             "rules": rules,
             **recipe.split_settings(settings),
         }
-        train_into = partial(training.train, specs, world, progress=progress, **choices)
+        train_into = partial(pipeline.train, specs, world, progress=progress, **choices)
         run = train_into(out=out) if out or resume else _in_new_folder(train_into, algo or "bptt")
     summary = run.summary()
     if as_json:

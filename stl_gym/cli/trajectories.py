@@ -102,11 +102,11 @@ def plan(
 
 def _draw(drives: Mapping[str, Sequence["Trajectory"]], gif: Path | None, figure: Path | None) -> None:
     if gif:
-        from stl_gym.envs.rendering.animation import save_gif
+        from stl_gym.rendering.animation import save_gif
 
         save_gif(drives, gif)
     if figure:
-        from stl_gym.envs.rendering.figures import plot, save_figure
+        from stl_gym.rendering.figures import plot, save_figure
 
         save_figure(plot(drives), figure)
 
@@ -133,7 +133,7 @@ def report(
     else:
         if len(named) == 1:
             steps = zip_longest(first.states.tolist(), first.controls.tolist(), fillvalue=())
-            output.print_table(["Step", *first.world.inputs], [[t, *x, *u] for t, (x, u) in enumerate(steps)])
+            output.print_table(["Step", *first.world.vehicle.inputs], [[t, *x, *u] for t, (x, u) in enumerate(steps)])
         print(first.formula)
         for name, trajectory in named:
             _print_verdict(name, trajectory, searched)
@@ -141,7 +141,7 @@ def report(
 
 
 def _episode(name: str, trajectory: "Trajectory") -> dict[str, Any]:
-    from stl_gym.logic.analysis import region_roles
+    from stl_gym.logic.analysis.structure import region_roles
 
     failure = trajectory.failure
     roles = region_roles(failure.crossed) if failure and failure.crossed is not None else None

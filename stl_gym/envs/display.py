@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from stl_gym.envs.episodes import Episodes
-from stl_gym.envs.rendering.style import FRAMES_PER_SECOND
 from stl_gym.errors import require_known
+from stl_gym.rendering.style import FRAMES_PER_SECOND
 from stl_gym.world.diagnosis import find_failure
 
 if TYPE_CHECKING:
-    from stl_gym.envs.rendering.frames import Renderer
+    from stl_gym.rendering.frames import Renderer
 
 METADATA: dict[str, Any] = {"render_modes": ["human", "rgb_array"], "render_fps": FRAMES_PER_SECOND}
 
@@ -26,7 +26,7 @@ class Display:
         """A frame of each episode; or none, after showing the first episode in the window."""
         if self.mode is None:
             return []
-        from stl_gym.envs.rendering.frames import Outcome, Renderer
+        from stl_gym.rendering.frames import Outcome, Renderer
 
         episodes, traces = self.episodes, self.episodes.traces()
         if self._renderer is None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stl_gym.compiled.jit import at, kernel
-from stl_gym.logic.arithmetic_kernels import copy
+from stl_gym.logic.backends.arithmetic_kernels import copy
 from stl_gym.world.motion_kernels import LANES, gather, run, scatter
 
 

@@ -8,16 +8,17 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
 from stl_gym.embeddings.encoding import EncodingLike, load_encoding
-from stl_gym.embeddings.program import Tracker
+from stl_gym.embeddings.program.vectors import Tracker
 from stl_gym.envs.episode_kernels import advance
 from stl_gym.errors import StlGymError, require_known
 from stl_gym.limits import require_memory
+from stl_gym.logic.backends.tape import ArithmeticTape
 from stl_gym.logic.engine import Scores
 from stl_gym.logic.formula import Formula
-from stl_gym.logic.parser import parse
-from stl_gym.logic.tape import ArithmeticTape
+from stl_gym.logic.syntax.parser import parse
 from stl_gym.world.motion_kernels import LANES
-from stl_gym.world.suite import Suite, SuiteLike, WorldLike
+from stl_gym.world.suite import Suite, SuiteLike
+from stl_gym.world.world import WorldLike
 
 BOUND = 1e6  # of states and vectors in the observation space: finite for the libraries that need it, never tight
 KEYWORDS = ("specs", "encoding", "world", "reward", "render_mode", "rules")  # of both environments
@@ -58,7 +59,7 @@ class Episodes:
         self._other_tasks: dict[Formula, Tasks] = {}
 
         dynamics = self.world.dynamics
-        reach = [bound for name in dynamics.states for bound in ([1, 1] if name in dynamics.angles else [BOUND])]
+        reach = np.where(self.world.observation.is_angle, 1, BOUND)
         high = np.array([*reach, 1, *[BOUND] * self.encoding.size], np.float32)
         low = -high
         low[len(reach)] = 0
@@ -68,8 +69,8 @@ class Episodes:
         count = int(np.prod(shape))
         require_memory("The environment", count * (24 * (self.horizon + 1) * len(dynamics.states) + 4 * len(high)))
         self._action_shape, self._no_actions = (*shape, len(dynamics.controls)), np.empty((*shape, 0))
-        self._step_tape = self.world.observed_transition_tape
-        self._work = np.empty((self._step_tape.rows + self.world.observation_tape.rows) * LANES)
+        self._step_tape = self.world.observation.step_tape
+        self._work = np.empty((self._step_tape.rows + self.world.observation.start_tape.rows) * LANES)
         self._traces = np.zeros((*shape, self.horizon + 1, len(dynamics.states)))
         self._state_shape = (*shape, len(dynamics.states))
         self._tracker = Tracker(self.world, count) if self.encoding.kind == "program" else None
@@ -110,7 +111,7 @@ class Episodes:
         if chosen.shape != self._action_shape:
             raise StlGymError(f"Expected an action of shape {self._action_shape}, not {chosen.shape}.")
         if self.world.noise:
-            chosen = np.concatenate([chosen, self.world.draw_noise(self._generator, *self.shape)], axis=-1)
+            chosen = np.concatenate([chosen, self.world.vehicle.draw_noise(self._generator, *self.shape)], axis=-1)
         seen = self._advance(self._step_tape, chosen, t + 1)
         if self.t < self.horizon and not self.dense:
             return seen, None
@@ -128,7 +129,7 @@ class Episodes:
     def _begin(self, tasks: Tasks, index: np.ndarray, starts: np.ndarray) -> Seen:
         self.tasks, self.index, self.potential, self.outcome = tasks, index, 0.0, None
         self._traces[..., 0, :], self._blank = starts, tasks.blanks.take(index, axis=0)
-        return self._advance(self.world.observation_tape, self._no_actions, 0)
+        return self._advance(self.world.observation.start_tape, self._no_actions, 0)
 
     def _advance(self, tape: ArithmeticTape, actions: np.ndarray, t: int) -> Seen:
         observations, states = np.empty_like(self._blank), np.empty(self._state_shape)
@@ -143,7 +144,7 @@ class Episodes:
         return observations, states
 
     def _check_starts(self, start: Any) -> np.ndarray:
-        starts = self.world.check_state(start)
+        starts = self.world.vehicle.check_state(start)
         if starts.shape[:-1] not in ((), self.shape):
             raise StlGymError(f"start must have shape {self._state_shape}, not {starts.shape}.")
         return starts
@@ -179,4 +180,4 @@ class Episodes:
     def _prepare(self, suite: Suite) -> Tasks:
         suite.check_drivable()
         vectors = self.encoding.encode(suite)
-        return Tasks(suite, np.pad(vectors, [(0, 0), (self.world.observed_size, 0)]))
+        return Tasks(suite, np.pad(vectors, [(0, 0), (self.world.observation.size, 0)]))

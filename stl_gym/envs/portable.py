@@ -12,8 +12,8 @@ from stl_gym.envs.episodes import KEYWORDS
 from stl_gym.envs.single import StlEnv
 from stl_gym.errors import require_known
 from stl_gym.storage import reading
-from stl_gym.world.suite import Suite, SuiteLike, WorldLike
-from stl_gym.world.world import World
+from stl_gym.world.suite import Suite, SuiteLike
+from stl_gym.world.world import World, WorldLike
 
 _FILE = "encoding.safetensors"
 

@@ -10,7 +10,8 @@ from stl_gym.embeddings.provenance import register
 from stl_gym.envs.display import METADATA, Display
 from stl_gym.envs.episodes import Episodes
 from stl_gym.logic.formula import Formula
-from stl_gym.world.suite import SuiteLike, WorldLike
+from stl_gym.world.suite import SuiteLike
+from stl_gym.world.world import WorldLike
 
 
 class StlEnv(gymnasium.Env[np.ndarray, np.ndarray]):

@@ -12,13 +12,13 @@ from gymnasium.envs.registration import EnvSpec
 
 from stl_gym.errors import StlGymError, require_known, require_whole
 from stl_gym.limits import require_memory
-from stl_gym.logic.analysis import signals_read
+from stl_gym.logic.analysis.structure import signals_read
 from stl_gym.logic.engine import Engine
 from stl_gym.logic.formula import Formula
-from stl_gym.logic.parser import parse
-from stl_gym.logic.states import StateReader
+from stl_gym.logic.monitor.states import StateReader
+from stl_gym.logic.syntax.parser import parse
 from stl_gym.world.monitor import Monitor, rules_for, world_for
-from stl_gym.world.suite import WorldLike
+from stl_gym.world.world import WorldLike
 
 
 class StlReward(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):

@@ -6,10 +6,10 @@ from typing import NamedTuple, Self
 
 from stl_gym.errors import StlGymError
 from stl_gym.files import PathLike, exists, locked
-from stl_gym.language.words import unclear_parts, words_of
-from stl_gym.logic.analysis import region_names
+from stl_gym.language.text.words import unclear_parts, words_of
+from stl_gym.logic.analysis.structure import region_names
 from stl_gym.logic.formula import Formula
-from stl_gym.logic.parser import parse
+from stl_gym.logic.syntax.parser import parse
 from stl_gym.storage import load_description, reading, save_description
 
 DEFAULT_FILE = "stl-gym-corrections.json"

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stl_gym.logic.analysis import canonical
-from stl_gym.logic.equivalence import surely_equivalent
+from stl_gym.logic.analysis.equivalence import surely_equivalent
+from stl_gym.logic.analysis.structure import canonical
 from stl_gym.logic.formula import Formula
 
 

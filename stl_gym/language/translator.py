@@ -10,17 +10,17 @@ from typing import NamedTuple, Self
 
 from stl_gym.errors import StlGymError, nearest_hint
 from stl_gym.files import PathLike
-from stl_gym.language.clauses import Command
 from stl_gym.language.corrections import Corrections
-from stl_gym.language.decoding import Candidate, decode
-from stl_gym.language.grounding import LETTERS, STAND_INS, Lifted, Places
-from stl_gym.language.models import load_network
-from stl_gym.language.network import END, Network
-from stl_gym.language.readback import in_english
-from stl_gym.language.recognition import recognise
-from stl_gym.language.shorthand import LONGEST, REFUSALS, continuations, read_shorthand, vocabulary
-from stl_gym.logic.analysis import region_names
-from stl_gym.logic.equivalence import surely_equivalent
+from stl_gym.language.model.decoding import Candidate, decode
+from stl_gym.language.model.loading import load_network
+from stl_gym.language.model.network import END, Network
+from stl_gym.language.patterns.clauses import Command
+from stl_gym.language.patterns.readback import in_english
+from stl_gym.language.patterns.recognition import recognise
+from stl_gym.language.patterns.shorthand import LONGEST, REFUSALS, continuations, read_shorthand, vocabulary
+from stl_gym.language.text.grounding import LETTERS, STAND_INS, Lifted, Places
+from stl_gym.logic.analysis.equivalence import surely_equivalent
+from stl_gym.logic.analysis.structure import region_names
 from stl_gym.logic.formula import Formula
 from stl_gym.progress import Progress, silent
 

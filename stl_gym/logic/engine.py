@@ -10,19 +10,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from stl_gym.arrays import as_numbers, broadcast
 from stl_gym.compiled.threads import split
 from stl_gym.errors import StlGymError
 from stl_gym.frozen import FrozenDict, read_only
 from stl_gym.limits import require_memory
-from stl_gym.logic import robustness_kernels
-from stl_gym.logic.analysis import check_names, samples_needed
-from stl_gym.logic.arrays import as_numbers, broadcast
+from stl_gym.logic.analysis.structure import check_names, samples_needed
+from stl_gym.logic.backends import robustness_kernels
+from stl_gym.logic.backends.robustness_kernels import NO_SINGLES, NO_TRACES
+from stl_gym.logic.backends.tape import Tape, compile_formulas
 from stl_gym.logic.formula import Formula
-from stl_gym.logic.lowering import Lowering
-from stl_gym.logic.parser import parse
-from stl_gym.logic.robustness_kernels import NO_SINGLES, NO_TRACES
 from stl_gym.logic.rules import Rules
-from stl_gym.logic.tape import Tape, compile_formulas
+from stl_gym.logic.semantics.lowering import Lowering
+from stl_gym.logic.syntax.parser import parse
 
 _CACHE_NUMBERS = 24_000  # what a core's second-level cache holds comfortably
 _MOST_CACHED_TAPES = 16
@@ -116,7 +116,7 @@ class Engine:
     def robustness(self, states: Any, index: Any = None, beta: float | None = None) -> Any:
         """Exact robustness, or with ``beta`` the smooth one. A torch tensor gives a tensor with gradients."""
         if type(states) is not np.ndarray and _is_tensor(states):
-            from stl_gym.logic.torch_backend import tensor_robustness
+            from stl_gym.logic.backends.torch_backend import tensor_robustness
 
             return tensor_robustness(self, states, index, beta)
         scores = self._run(states, index, beta)[0]

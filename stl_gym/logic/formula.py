@@ -3,8 +3,8 @@
 from typing import NoReturn
 
 from stl_gym.errors import StlGymError, require_known, require_whole
-from stl_gym.logic.expression import Expression, as_expression
-from stl_gym.logic.node import Node, node, require_name
+from stl_gym.logic.syntax.expression import Expression, as_expression
+from stl_gym.logic.syntax.node import Node, node, require_name
 
 Interval = tuple[int, int]  # both ends included
 

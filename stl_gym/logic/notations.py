@@ -5,11 +5,11 @@ import re
 from stl_gym.errors import StlGymError, require_known
 from stl_gym.limits import MAX_FORMULA_CHARACTERS
 from stl_gym.logic import formula as f
-from stl_gym.logic.analysis import rewrite
-from stl_gym.logic.node import Node
-from stl_gym.logic.parser import ParseError, parse, require_text
-from stl_gym.logic.printer import operator_text
-from stl_gym.logic.syntax import OPERATOR_OF
+from stl_gym.logic.analysis.structure import rewrite
+from stl_gym.logic.syntax.node import Node
+from stl_gym.logic.syntax.parser import ParseError, parse, require_text
+from stl_gym.logic.syntax.printer import operator_text
+from stl_gym.logic.syntax.spellings import OPERATOR_OF
 
 NOTATIONS = ("infix", "prefix", "postfix")
 

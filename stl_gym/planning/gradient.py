@@ -8,7 +8,7 @@ import numpy as np
 
 from stl_gym.compiled.devices import Device, choose_device
 from stl_gym.limits import require_memory
-from stl_gym.planning.adam import Adam
+from stl_gym.optim.adam import Adam
 from stl_gym.planning.hopping import hop
 from stl_gym.planning.problems import Problems, Solution
 from stl_gym.planning.slopes import CompiledSlope, TensorSlope
@@ -47,7 +47,7 @@ class GradientSolver(Settings):
         pending, is_small = np.arange(len(problems)), self.hops and len(problems) <= _MOST_PROBLEMS_HOPPED
         for _ in range(1 if is_small else 1 + self.retries):
             steps = guesses * problems.suite.world.horizon
-            require_memory("Planning with this many guesses", 100 * steps * len(problems.suite.world.inputs))
+            require_memory("Planning with this many guesses", 100 * steps * len(problems.suite.world.vehicle.inputs))
             device = choose_device(self.device, len(pending) * steps >= _STEPS_FOR_AN_ACCELERATOR)
             make_slope = CompiledSlope if device == "cpu" else partial(TensorSlope, device=device)
             batch = max(_STEPS_A_BATCH[device] // steps, 1)

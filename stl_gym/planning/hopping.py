@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 
+from stl_gym.optim.lbfgs import climb
 from stl_gym.planning.problems import Problems
-from stl_gym.planning.quasi_newton import climb
 from stl_gym.planning.waypoints import tours
 
 _POPULATION, _PARENTS, _NEWCOMERS, _FINALISTS = 64, 12, 16, 4

@@ -1,6 +1,7 @@
 """The paper's solver: IPOPT through CasADi, one problem at a time, on the same primitives and dynamics."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
@@ -8,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from stl_gym.errors import import_extra
-from stl_gym.logic import primitives
+from stl_gym.logic.backends.unrolling import Unrolled
 from stl_gym.logic.engine import NotFiniteError
-from stl_gym.logic.expression import OPERATORS, evaluate
-from stl_gym.logic.primitives import Graph
-from stl_gym.logic.step_minima import STEP_MINIMA
-from stl_gym.logic.unrolling import Unrolled
+from stl_gym.logic.semantics import primitives
+from stl_gym.logic.semantics.primitives import Graph
+from stl_gym.logic.semantics.step_minima import STEP_MINIMA
+from stl_gym.logic.syntax.expression import OPERATORS
 from stl_gym.planning.problems import Problems, Solution
 from stl_gym.progress import Progress
 from stl_gym.settings import Settings
@@ -55,10 +56,9 @@ class IpoptSolver(Settings):
         casadi = _casadi()
         actions = casadi.SX.sym("actions", len(world.controls), world.horizon)
         start, beta = casadi.SX.sym("start", len(world.start)), casadi.SX.sym("beta")
-        states = [casadi.vertsplit(start)]
-        for t in range(world.horizon):
-            inputs = dict(zip(world.inputs, [*states[-1], *casadi.vertsplit(actions[:, t])], strict=True))
-            states.append(evaluate(world.transition, inputs, _functions()))
+        states = world.vehicle.unroll(
+            casadi.vertsplit(start), lambda t, _: casadi.vertsplit(actions[:, t]), world.horizon, _functions()
+        )
         objective = -smooth_robustness(graph, root, states, beta)
         problem = {"x": casadi.vec(actions), "p": casadi.vertcat(start, beta), "f": objective}
         ipopt = {"print_level": 0, "sb": "yes", "max_iter": self.iterations, "tol": 1e-4}
@@ -97,7 +97,7 @@ def _functions() -> dict[str, Any]:
     return functions | {name: partial(minimum, functions) for name, minimum in STEP_MINIMA.items()}
 
 
-def smooth_robustness(graph: Graph, root: int, states: list[list[Any]], beta: Any) -> Any:
+def smooth_robustness(graph: Graph, root: int, states: Sequence[Sequence[Any]], beta: Any) -> Any:
     """A root's smooth robustness as a CasADi expression of ``states[step][column]``."""
     casadi, unrolled = _casadi(), Unrolled(graph, [root], len(states[0]))
     trace, values = [value for state in states for value in state], list[Any]()

@@ -20,8 +20,9 @@ from stl_gym.planning.problems import Problems
 from stl_gym.progress import Progress, silent
 from stl_gym.seeds import stream
 from stl_gym.settings import changed
-from stl_gym.world.suite import SUITE_NAMES, Suite, SuiteLike, WorldLike
+from stl_gym.world.suite import SUITE_NAMES, Suite, SuiteLike
 from stl_gym.world.trajectory import Trajectories
+from stl_gym.world.world import WorldLike
 
 SOLVERS: dict[str, GradientSolver | IpoptSolver] = {"gradient": GradientSolver(), "ipopt": IpoptSolver()}
 

@@ -30,7 +30,7 @@ class Problems:
         """The smooth robustness, and its gradient by the actions."""
         states = self.suite.world.simulate(self.starts, actions)
         scores, by_states = self.suite.scorer.gradient(states, self.index, beta)
-        return scores, self.suite.world.pull_back(states, actions, by_states)
+        return scores, self.suite.world.vehicle.pull_back(states, actions, by_states)
 
     def closeness(self, actions: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Minus half the weighted squared distance from a position at each step, and its gradient by the actions."""
@@ -38,7 +38,7 @@ class Problems:
         states = world.simulate(self.starts, actions)
         misses, by_states = targets - states[..., world.position], np.zeros_like(states)
         by_states[..., world.position] = pulls = weights[..., None] * misses
-        return -(pulls * misses).sum(axis=(1, 2)) / 2, world.pull_back(states, actions, by_states)
+        return -(pulls * misses).sum(axis=(1, 2)) / 2, world.vehicle.pull_back(states, actions, by_states)
 
     def guesses(self, generator: np.random.Generator) -> np.ndarray:
         """Random first actions: a steady part, so that guesses fan out over the map, plus noise."""

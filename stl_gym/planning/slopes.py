@@ -28,8 +28,7 @@ class TensorSlope:
     def __init__(self, problems: Problems, device: str) -> None:
         import torch
 
-        from stl_gym.logic.tensor_engine import own_scorer
-        from stl_gym.world.tensor_motion import drive
+        from stl_gym.logic.backends.tensor_engine import FUNCTIONS, own_scorer
 
         with torch.inference_mode(False):
             world, starts = problems.suite.world, torch.tensor(problems.starts, device=device)
@@ -40,7 +39,10 @@ class TensorSlope:
             with torch.inference_mode(False), torch.enable_grad():
                 actions, beta = actions.detach().clone().requires_grad_(), beta.clone()
                 by_step = actions.unbind(1)
-                states = drive(world, starts, lambda t, _: by_step[t])
+                steps = world.vehicle.unroll(
+                    starts.unbind(1), lambda t, _: by_step[t].unbind(1), len(by_step), FUNCTIONS
+                )
+                states = torch.stack([torch.stack(list(state), dim=1) for state in steps], dim=1)
                 return torch.autograd.grad(score(states, beta)[0].sum(), actions)[0]
 
         self.starts, self.slope = starts, Replayed(slope)

@@ -5,8 +5,8 @@ Smooth robustness pulls a trajectory only towards what is near, so random guesse
 
 import numpy as np
 
-from stl_gym.logic.analysis import region_roles
-from stl_gym.planning.adam import Adam
+from stl_gym.logic.analysis.structure import region_roles
+from stl_gym.optim.adam import Adam
 from stl_gym.planning.problems import Problems
 
 _FITTING_ITERATIONS = 25
@@ -51,7 +51,7 @@ def _stops(problems: Problems, generator: np.random.Generator) -> np.ndarray:
     chosen = generator.permuted(table, axis=1)[:, : world.horizon]
     chosen[generator.random(chosen.shape) < 0.2] = -1
     stops, here = [], problems.starts[:, world.position]
-    centres = np.concatenate([world.bounds.mean(axis=1), np.zeros((1, 2))])
+    centres = np.concatenate([world.map.bounds.mean(axis=1), np.zeros((1, 2))])
     for goal in chosen.T:
         here = np.where(goal[:, None] < 0, here, centres[goal])
         stops.append(here)

@@ -5,20 +5,19 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from stl_gym.arrays import as_numbers
 from stl_gym.errors import StlGymError, nearest_hint
-from stl_gym.logic.analysis import check_names, region_names, signals_read
-from stl_gym.logic.arrays import as_numbers
+from stl_gym.logic.analysis.explanation import Duty, Explanation, Reason, Timeline
+from stl_gym.logic.analysis.structure import check_names, region_names, signals_read
 from stl_gym.logic.engine import Engine
-from stl_gym.logic.explanation import Duty, Explanation, Reason, Timeline
 from stl_gym.logic.formula import Comparison, Formula, Region, Truth
-from stl_gym.logic.parser import parse
 from stl_gym.logic.rules import Rules
+from stl_gym.logic.syntax.parser import parse
+from stl_gym.traces.csv_file import read_trace
+from stl_gym.traces.trace import Trace, from_columns
 from stl_gym.world.diagnosis import duty_summary
 from stl_gym.world.monitor import rules_for, world_for
-from stl_gym.world.suite import WorldLike
-from stl_gym.world.trace import Trace, from_columns
-from stl_gym.world.trace_file import read_trace
-from stl_gym.world.world import World
+from stl_gym.world.world import World, WorldLike
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -60,7 +59,7 @@ class Judgement:
 
     def plot(self) -> "Figure":
         """The signals and the timelines, with the deciding steps marked."""
-        from stl_gym.envs.rendering.signals import MOST_SUBFORMULAS, plot_signals
+        from stl_gym.rendering.signals import MOST_SUBFORMULAS, plot_signals
 
         return plot_signals(self.trace, self.timelines(MOST_SUBFORMULAS), self.reasons, self.steps)
 

@@ -12,7 +12,8 @@ from stl_gym.errors import StlGymError
 from stl_gym.files import PathLike, locked, require_unused_folder
 from stl_gym.progress import Progress, silent
 from stl_gym.storage import save_table
-from stl_gym.world.suite import SuiteLike, WorldLike
+from stl_gym.world.suite import SuiteLike
+from stl_gym.world.world import WorldLike
 
 
 def compare(
@@ -53,8 +54,8 @@ def compare(
 
 
 def _save(evaluations: Sequence[Evaluation], folder: Path) -> None:
-    from stl_gym.envs.rendering.figures import save_figure
-    from stl_gym.workflows.charts import draw_comparison
+    from stl_gym.rendering.figures import save_figure
+    from stl_gym.workflows.training.charts import draw_comparison
 
     rows = []
     for number, evaluation in enumerate(evaluations, start=1):

@@ -6,10 +6,10 @@ from typing import Any
 
 from stl_gym.errors import StlGymError, require_whole
 from stl_gym.files import PathLike, creating, require_new_file
-from stl_gym.language.curriculum import teach
-from stl_gym.language.fitting import Fitting
-from stl_gym.language.labelled import read_labelled, training_pair
-from stl_gym.language.models import load_network, save_network
+from stl_gym.language.model.loading import load_network, save_network
+from stl_gym.language.training.curriculum import teach
+from stl_gym.language.training.fitting import Fitting
+from stl_gym.language.training.labelled import read_labelled, training_pair
 from stl_gym.language.translator import SHIPPED
 from stl_gym.progress import Progress, silent
 from stl_gym.settings import changed

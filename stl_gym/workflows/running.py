@@ -10,16 +10,16 @@ from numpy.typing import ArrayLike
 
 from stl_gym.agents.driving import Driver
 from stl_gym.agents.loading import load, resolve_all
-from stl_gym.embeddings.program import NoProgramError, program_vectors
+from stl_gym.embeddings.program.vectors import NoProgramError, program_vectors
 from stl_gym.logic.engine import one_verdict
 from stl_gym.logic.formula import Formula
 from stl_gym.planning.planner import plan_suite
 from stl_gym.planning.problems import Problems
 from stl_gym.planning.refinement import refine
 from stl_gym.seeds import stream
-from stl_gym.world.suite import Suite, WorldLike
+from stl_gym.world.suite import Suite
 from stl_gym.world.trajectory import Trajectories, Trajectory
-from stl_gym.world.world import World
+from stl_gym.world.world import World, WorldLike
 
 _shipped = cache(load)
 

@@ -8,18 +8,17 @@ from numpy.typing import ArrayLike
 
 from stl_gym.errors import StlGymError
 from stl_gym.files import PathLike, exists
-from stl_gym.language.clauses import Command, all_of
 from stl_gym.language.corrections import DEFAULT_FILE, Corrections
-from stl_gym.language.horizon import fitted
-from stl_gym.language.recognition import recognise
+from stl_gym.language.patterns.clauses import Command, all_of
+from stl_gym.language.patterns.horizon import fitted
+from stl_gym.language.patterns.recognition import recognise
 from stl_gym.language.translator import Reading, Translation, Translator
 from stl_gym.logic import formula as f
-from stl_gym.logic.analysis import check_names, conjuncts
-from stl_gym.logic.parser import parse
+from stl_gym.logic.analysis.structure import check_names, conjuncts
+from stl_gym.logic.syntax.parser import parse
 from stl_gym.workflows.running import run
-from stl_gym.world.suite import WorldLike
 from stl_gym.world.trajectory import Trajectory
-from stl_gym.world.world import World
+from stl_gym.world.world import World, WorldLike
 
 Chooser = Callable[[Translation], str | f.Formula]
 

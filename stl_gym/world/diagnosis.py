@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stl_gym.logic import formula as f
-from stl_gym.logic.analysis import conjuncts, signals_read
+from stl_gym.logic.analysis.explanation import Duty, Explanation
+from stl_gym.logic.analysis.structure import conjuncts, signals_read
 from stl_gym.logic.engine import Engine
-from stl_gym.logic.explanation import Duty, Explanation
 from stl_gym.logic.rules import Rules
-from stl_gym.world.regions import Disc, Shape
+from stl_gym.world.shapes import Disc, Shape
 from stl_gym.world.world import World
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from stl_gym.errors import StlGymError, require_known
-from stl_gym.logic.expression import Expression, Signal
+from stl_gym.logic.syntax.expression import Expression, Signal
 from stl_gym.world.tracing import record, trace_function
 
 

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-from stl_gym.logic.analysis import region_names, signals_read
+from stl_gym.logic.analysis.structure import region_names, signals_read
 from stl_gym.logic.formula import Formula
-from stl_gym.logic.monitor import SignalMonitor
-from stl_gym.logic.parser import parse
+from stl_gym.logic.monitor.online import SignalMonitor
 from stl_gym.logic.rules import Rules
-from stl_gym.world.suite import WorldLike
-from stl_gym.world.world import World
+from stl_gym.logic.syntax.parser import parse
+from stl_gym.world.world import World, WorldLike
 
 
 def world_for(formula: Formula, world: WorldLike | None) -> World | None:

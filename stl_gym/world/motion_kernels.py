@@ -6,7 +6,7 @@ The tape's first rows are the state, and the next ones the action.
 import numpy as np
 
 from stl_gym.compiled.jit import Pointer, at, inline, kernel, routine
-from stl_gym.logic.arithmetic_kernels import accumulate, compute, differentiate, fill
+from stl_gym.logic.backends.arithmetic_kernels import accumulate, compute, differentiate, fill
 
 LANES = 128
 

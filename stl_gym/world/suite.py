@@ -12,20 +12,18 @@ import numpy as np
 from stl_gym.errors import StlGymError, nearest_hint, require_whole
 from stl_gym.files import PathLike, exists, read_text, write_file
 from stl_gym.limits import MAX_SUITE_SIZE, require_memory
-from stl_gym.logic.analysis import canonical, check_names, may_be_infinite, region_roles, replace_atoms
+from stl_gym.logic.analysis.structure import canonical, check_names, may_be_infinite, region_roles, replace_atoms
 from stl_gym.logic.engine import Engine
 from stl_gym.logic.formula import Formula
-from stl_gym.logic.parser import parse
 from stl_gym.logic.rules import Rules
-from stl_gym.world import paper
-from stl_gym.world.world import World
-from stl_gym.world.world_file import world_from_data, world_to_data
+from stl_gym.logic.syntax.parser import parse
+from stl_gym.world import paper_suites
+from stl_gym.world.world import World, WorldLike
 
-WorldLike = PathLike | World
 SuiteLike = PathLike | Iterable[str | Formula]
 
 PUBLISHED = Path(__file__).parent / "published"
-SUITE_NAMES = (*paper.SUITES, "tasks-train", "tasks-unseen", "tasks-deeper")
+SUITE_NAMES = (*paper_suites.SUITES, "tasks-train", "tasks-unseen", "tasks-deeper")
 _FAMILY_HEADING = "# family: "
 
 
@@ -69,7 +67,7 @@ class Suite(Engine):
         if not isinstance(source, str | Path):
             return Suite(source, world, rules=rules or Rules.STRICT)  # type: ignore[arg-type]
         if source in SUITE_NAMES:
-            if not set(paper.paper_world().regions) <= set(world.conditions):
+            if not set(World.load("paper").regions) <= set(world.conditions):
                 raise StlGymError(
                     f"The suite {source} needs the paper's regions, which the world {world.name} lacks. Give your own "
                     "formulas as specs, as in `stl-gym embed --world WORLD --specs FILE`; `train` takes the same."
@@ -84,12 +82,12 @@ class Suite(Engine):
 
     @staticmethod
     def from_data(data: Mapping[str, Any]) -> "Suite":
-        world = world_from_data(data["world"], data["world_name"])
+        world = World.from_data(data["world"], data["world_name"])
         return Suite(data["formulas"], world, data["families"], data["name"], data.get("rules", Rules.CLASSIC))
 
     def to_data(self) -> dict[str, Any]:
         """The suite and its world as plain data, for storing."""
-        world = {"world_name": self.world.name, "world": world_to_data(self.world)}
+        world = {"world_name": self.world.name, "world": self.world.to_data()}
         formulas = {"formulas": list(self.texts), "families": list(self.families)}
         return {"name": self.name, "rules": self.rules.value, **world, **formulas}
 
@@ -125,8 +123,8 @@ class Suite(Engine):
     def margin_scale(self) -> float:
         """The size of the margins that can be had, by which optimisers divide β. Thin walls say nothing of it."""
         world, goals = self.world, set[str]().union(*(region_roles(x).goals for x in self if self.rules.whole_path))
-        widths = np.ptp(world.bounds, axis=1).min(axis=1)[[name in goals for name in world.regions]]
-        return max(world.region_width, float(np.quantile(widths, 0.25)) if len(widths) else 0.0)
+        widths = np.ptp(world.map.bounds, axis=1).min(axis=1)[[name in goals for name in world.regions]]
+        return max(world.map.region_width, float(np.quantile(widths, 0.25)) if len(widths) else 0.0)
 
     @cached_property
     def texts(self) -> tuple[str, ...]:
@@ -161,11 +159,13 @@ class Suite(Engine):
     def draw_starts(self, generator: np.random.Generator, count: int, start: Any = None) -> np.ndarray:
         """``count`` starts for each formula, as ``(formulas, count, states)``: random, or else the given ``start``."""
         require_whole("starts", count)
-        require_memory("These trajectories", 32 * len(self) * count * (self.world.horizon + 1) * len(self.world.inputs))
+        require_memory(
+            "These trajectories", 32 * len(self) * count * (self.world.horizon + 1) * len(self.world.vehicle.inputs)
+        )
         # Drawn start by start, so that asking for more keeps the earlier ones.
         starts = self.world.sample_starts(generator, count, len(self)).swapaxes(0, 1).copy()
         if start is not None:
-            given = self.world.check_state(start)
+            given = self.world.vehicle.check_state(start)
             if given.ndim != 1 and given.shape != starts.shape:
                 raise StlGymError(f"start must be one state or have shape {starts.shape}, not {given.shape}.")
             starts[...] = given
@@ -206,9 +206,9 @@ def _outline(text: str) -> str:
 
 @cache
 def _named(name: str) -> Suite:
-    if name not in paper.SUITES:
-        return _read(PUBLISHED / f"{name}.txt", paper.paper_world(), Rules.CLASSIC)
-    by_family = paper.SUITES[name]()
+    if name not in paper_suites.SUITES:
+        return _read(PUBLISHED / f"{name}.txt", World.load("paper"), Rules.CLASSIC)
+    by_family = paper_suites.SUITES[name]()
     families = [family for family, texts in by_family.items() for _ in texts]
     return Suite([text for texts in by_family.values() for text in texts], "paper", families, name, Rules.CLASSIC)
 

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from stl_gym.errors import StlGymError
-from stl_gym.logic.expression import Expression, Signal, as_expression
+from stl_gym.logic.syntax.expression import Expression, Signal, as_expression
 
 Step = Callable[..., Sequence[Any]]
 

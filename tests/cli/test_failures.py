@@ -93,15 +93,15 @@ def test_an_unwritable_out_is_found_before_all_else(arguments, capsys):
 
 
 def test_two_runs_that_begin_in_one_second_get_a_folder_each(monkeypatch, capsys):
-    from stl_gym.workflows import training
+    from stl_gym.workflows.training import pipeline
 
     def rival_begins_meanwhile(*arguments):
         if not Path("runs").exists():
             rivals.enter_context(RunFolder("runs/bptt-now").claimed(resume=False))
         return settle(*arguments)
 
-    settle = training.settle
-    monkeypatch.setattr(training, "settle", rival_begins_meanwhile)
+    settle = pipeline.settle
+    monkeypatch.setattr(pipeline, "settle", rival_begins_meanwhile)
     monkeypatch.setattr(time, "strftime", lambda *_: "now")
     Path("specs.txt").write_text("F r1\n")
     with ExitStack() as rivals:

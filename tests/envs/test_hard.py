@@ -17,7 +17,7 @@ def test_starts_are_anywhere_and_each_step_adds_the_stated_noise():
     assert np.allclose([before.min(axis=0), before.max(axis=0)], [[0, 0, -np.pi], [10, 10, np.pi]], atol=0.03)
     observations, *_, info = envs.step(np.tile([-1, 0], (4000, 1)))
     assert np.allclose(np.cov((info["state"] - before).T), 0.01 * np.eye(3), atol=0.001)
-    assert np.allclose(observations[:, :5], envs.unwrapped.world.observe(info["state"], 1))
+    assert np.allclose(observations[:, :5], envs.unwrapped.world.observation.observe(info["state"], 1))
 
 
 def test_the_noise_of_an_evaluation_follows_its_seed():

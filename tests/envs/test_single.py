@@ -200,7 +200,7 @@ def test_rendering_survives_closing_and_a_second_environment(mode):
 
 
 def test_a_recorded_episode_ends_on_its_own_last_state():
-    from stl_gym.envs.rendering.frames import Outcome, Renderer
+    from stl_gym.rendering.frames import Outcome, Renderer
 
     env = gym.make("STL2D-v0", render_mode="rgb_array_list")
     _, info = env.reset(seed=0)

@@ -7,11 +7,11 @@ import torch
 import transformers
 
 from stl_gym import StlGymError, parse, study_language
-from stl_gym.language.decoding import decode
-from stl_gym.language.fitting import Fitting, fit
 from stl_gym.language.metrics import Scores, score
-from stl_gym.language.models import load_network, new_network, save_network
-from stl_gym.language.study_data import evaluation_sets, training_set
+from stl_gym.language.model.decoding import decode
+from stl_gym.language.model.loading import load_network, new_network, save_network
+from stl_gym.language.training.fitting import Fitting, fit
+from stl_gym.language.training.study_data import evaluation_sets, training_set
 
 # Formulas repeat runs of three tokens, and T5's tokenizer has no piece for < ~ { }.
 PAIRS = [("go there often", "& & & F a F a F a F a"), ("never", "~ a <-> { a }")]

@@ -7,10 +7,10 @@ import pytest
 
 import stl_gym
 from stl_gym import Corrections, StlGymError, Translator, parse
-from stl_gym.language.grounding import Places
-from stl_gym.language.labelled import read_labelled
+from stl_gym.language.text.grounding import Places
+from stl_gym.language.training.labelled import read_labelled
 from stl_gym.language.translator import SHIPPED, Reading, _doubt
-from stl_gym.logic.equivalence import equivalent
+from stl_gym.logic.analysis.equivalence import equivalent
 
 HOUSE = ["kitchen", "living_room", "garage", "blue_room"]
 

@@ -10,7 +10,7 @@ from random_formulas import SIGNALS, RandomFormulas
 
 from stl_gym import StlGymError, parse
 from stl_gym.logic import formula as f
-from stl_gym.logic.analysis import canonical, may_be_infinite, region_roles
+from stl_gym.logic.analysis.structure import canonical, may_be_infinite, region_roles
 from stl_gym.logic.engine import Engine
 
 P = f.Region("p")

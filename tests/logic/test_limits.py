@@ -7,7 +7,7 @@ import pytest
 
 from stl_gym import StlGymError, parse
 from stl_gym.limits import MAX_FORMULA_CHARACTERS, MAX_NESTING
-from stl_gym.logic.analysis import canonical
+from stl_gym.logic.analysis.structure import canonical
 from stl_gym.logic.engine import Engine
 
 LEVELS = [

@@ -11,8 +11,8 @@ from PIL import ImageColor
 import stl_gym
 from stl_gym import Box, StlGymError, Suite, World, parse
 from stl_gym.cli import main
-from stl_gym.envs.rendering import style
-from stl_gym.envs.rendering.frames import Renderer
+from stl_gym.rendering import style
+from stl_gym.rendering.frames import Renderer
 from stl_gym.world.suite import SUITE_NAMES
 from tests import path_judge
 

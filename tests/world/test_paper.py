@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from random_formulas import columns
 
 from stl_gym import Suite, World, parse
-from stl_gym.logic.analysis import canonical
+from stl_gym.logic.analysis.structure import canonical
 
 CELLS = list(product(range(1, 5), repeat=2))
 PAIRS = [(i, k, f"r{i}_{j}", f"r{k}_{m}") for (i, j), (k, m) in product(CELLS, CELLS)]

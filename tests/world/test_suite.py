@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from stl_gym import StlGymError, Suite, World, parse
-from stl_gym.world.regions import Box
+from stl_gym.world.shapes import Box
 from stl_gym.world.trajectory import Trajectories
 
 

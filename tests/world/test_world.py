@@ -14,8 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from stl_gym import StlGymError, Suite, World
 from stl_gym.world.dynamics import VEHICLES, Dynamics
-from stl_gym.world.regions import Box, Disc, Polygon
-from stl_gym.world.world_file import world_from_data, world_to_data
+from stl_gym.world.shapes import Box, Disc, Polygon
 
 
 def boat(x, y, speed, lag, flag, push, turn):
@@ -68,14 +67,14 @@ def test_pull_back_against_finite_differences(name):
     nudges = 1e-6 * np.eye(10).reshape(10, 1, 5, 2)
     rise = world.simulate(starts, actions + nudges) - world.simulate(starts, actions - nudges)
     expected = (rise * by_states).sum(axis=(2, 3)).T.reshape(actions.shape) / 2e-6
-    assert_allclose(world.pull_back(states, actions, by_states), expected, atol=1e-6)
+    assert_allclose(world.vehicle.pull_back(states, actions, by_states), expected, atol=1e-6)
 
 
 @every_vehicle
 def test_worlds_survive_json_and_pickle(name):
     world, starts, actions = drive(name, (3,))
     states = world.simulate(starts, actions)
-    stored = world_from_data(json.loads(json.dumps(world_to_data(world))), "stored")
+    stored = World.from_data(json.loads(json.dumps(world.to_data())), "stored")
     for copy in (stored, pickle.loads(pickle.dumps(world))):
         assert copy == world
         assert_array_equal(copy.simulate(starts, actions), states)
@@ -88,8 +87,8 @@ def test_arrays_that_do_not_fit_are_refused():
         (lambda: world.simulate(starts[:3], actions), "starts have shape"),
         (lambda: world.simulate([0, np.nan, 0], actions), "3 finite numbers"),
         (lambda: world.simulate(starts, actions[..., :1]), "Actions must have shape"),
-        (lambda: world.pull_back(states, actions, states[:, 1:]), "must have shape"),
-        (lambda: world.pull_back(states, actions[:2], states), "must have shape"),
+        (lambda: world.vehicle.pull_back(states, actions, states[:, 1:]), "must have shape"),
+        (lambda: world.vehicle.pull_back(states, actions[:2], states), "must have shape"),
     ]:
         with pytest.raises(StlGymError, match=reason):
             call()
@@ -155,7 +154,7 @@ def test_parameters_with_other_names_go_by_position(step):
 @pytest.mark.parametrize("copied", [lambda world: world, deepcopy, lambda world: pickle.loads(pickle.dumps(world))])
 def test_a_world_cannot_be_changed_in_place(copied):
     original = replace(World.load("hard"), predicates={"east": "x > 5"})
-    assert original.bounds.shape == (20, 2, 2)  # cached before the copy
+    assert original.map.bounds.shape == (20, 2, 2)  # cached before the copy
     world = copied(original)
     for mapping in (world.controls, world.start, world.regions, world.predicates, world.noise, world.conditions):
         key = next(iter(mapping))
@@ -165,7 +164,7 @@ def test_a_world_cannot_be_changed_in_place(copied):
         ]:  # fmt: skip
             with pytest.raises(StlGymError, match="replace"):
                 operator.methodcaller(method, *arguments)(mapping)
-    for array in (world.bounds, world.rest_action):
+    for array in (world.map.bounds, world.vehicle.rest_action):
         with pytest.raises(ValueError, match="read-only"):
             array[0] = 0
     world.position.clear()

@@ -4,8 +4,7 @@ import pytest
 
 from stl_gym import StlGymError, Suite, World
 from stl_gym.world.dynamics import VEHICLES
-from stl_gym.world.regions import Box, Disc, Polygon
-from stl_gym.world.world_file import world_from_data, world_to_data
+from stl_gym.world.shapes import Box, Disc, Polygon
 
 EXAMPLE = """\
 dynamics = "double_integrator"
@@ -50,7 +49,7 @@ def test_as_windows_saves_it(load):
 def test_predicates_serve_as_regions(load):
     world = load(EXAMPLE + '[predicates]\nslow = "abs(vx) <= 1 & abs(vy) <= 1"')
     assert Suite(["slow"], world).robustness([[0, 0, 0.25, -0.5]], 0) == 0.5
-    assert world_from_data(json.loads(json.dumps(world_to_data(world))), "stored") == world
+    assert World.from_data(json.loads(json.dumps(world.to_data())), "stored") == world
 
 
 def test_dynamics_as_equations(load):

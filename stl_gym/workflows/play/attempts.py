@@ -8,7 +8,7 @@ import numpy as np
 
 from stl_gym.errors import StlGymError, import_extra
 from stl_gym.logic.formula import Formula
-from stl_gym.logic.parser import ParseError, parse
+from stl_gym.logic.syntax.parser import ParseError, parse
 from stl_gym.workflows.running import run
 from stl_gym.world.trajectory import Trajectory
 from stl_gym.world.world import World

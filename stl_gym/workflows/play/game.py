@@ -5,11 +5,11 @@ from concurrent.futures import Executor, Future
 
 import numpy as np
 
-from stl_gym.envs.rendering import panel
-from stl_gym.envs.rendering.canvas import pygame
-from stl_gym.envs.rendering.frames import Renderer
 from stl_gym.errors import JobError, StlGymError
-from stl_gym.logic.parser import ParseError
+from stl_gym.logic.syntax.parser import ParseError
+from stl_gym.rendering import panel
+from stl_gym.rendering.canvas import pygame
+from stl_gym.rendering.frames import Renderer
 from stl_gym.seeds import stream
 from stl_gym.workflows.play.attempts import Pilot, Task, UnsureError
 from stl_gym.workflows.play.episode import Episode, Played
@@ -109,8 +109,8 @@ class Game:
         self.drag = None
         start, (right, down) = self.world.middle_start, np.subtract(released, pressed)
         start[self.world.position] = self.renderer.to_place(pressed)
-        if self.world.heading is not None and math.hypot(right, down) >= _SHORTEST_DRAG:
-            start[self.world.heading] = math.atan2(right, -down)
+        if self.world.vehicle.heading is not None and math.hypot(right, down) >= _SHORTEST_DRAG:
+            start[self.world.vehicle.heading] = math.atan2(right, -down)
         self._ask(self.episode.attempt.task, start)
 
     def _open_prompt(self) -> None:

@@ -9,19 +9,19 @@ from numpy.typing import ArrayLike
 
 from stl_gym.agents.driving import suite_for, wanted_keywords
 from stl_gym.agents.loading import resolve
-from stl_gym.envs.rendering.canvas import pygame
-from stl_gym.envs.rendering.panel import WINDOW_SIZE
-from stl_gym.envs.rendering.window import open_screen
 from stl_gym.errors import StlGymError
 from stl_gym.logic.formula import Eventually, Formula, Region
+from stl_gym.rendering.canvas import pygame
+from stl_gym.rendering.panel import WINDOW_SIZE
+from stl_gym.rendering.window import open_screen
 from stl_gym.seeds import stream
 from stl_gym.workflows.play import screen
 from stl_gym.workflows.play.attempts import Pilot, Task
 from stl_gym.workflows.play.episode import Played
 from stl_gym.workflows.play.game import Game
 from stl_gym.workflows.play.prompt import in_turns
-from stl_gym.world.suite import Suite, SuiteLike, WorldLike
-from stl_gym.world.world import World
+from stl_gym.world.suite import Suite, SuiteLike
+from stl_gym.world.world import World, WorldLike
 
 _FRAMES_PER_SECOND = 50
 _KEY_REPEAT = 400, 35  # milliseconds until a held key repeats in the prompt, and between repeats

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import chain, zip_longest
 
-from stl_gym.envs.rendering.canvas import pygame
+from stl_gym.rendering.canvas import pygame
 from stl_gym.workflows.play.attempts import Task
 from stl_gym.world.suite import Suite
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from stl_gym.envs.rendering import panel, style
-from stl_gym.envs.rendering.canvas import disc, put, pygame, surface_on
-from stl_gym.envs.rendering.frames import Outcome
-from stl_gym.envs.rendering.text import score_text, shorten
+from stl_gym.rendering import panel, style
+from stl_gym.rendering.canvas import disc, put, pygame, surface_on
+from stl_gym.rendering.frames import Outcome
+from stl_gym.rendering.text import score_text, shorten
 from stl_gym.workflows.play.game import STEP_SECONDS, Game
 
 _SYNTAX = (

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from stl_gym.envs.rendering.canvas import pygame
+from stl_gym.rendering.canvas import pygame
 from stl_gym.world.world import World
 
 ARROWS = {pygame.K_RIGHT: (1, 0), pygame.K_LEFT: (-1, 0), pygame.K_UP: (0, 1), pygame.K_DOWN: (0, -1)}
@@ -16,9 +16,9 @@ _GENTLE = 1 / 3
 
 class Steering:
     def __init__(self, world: World) -> None:
-        self._rest = world.rest_action
+        self._rest = world.vehicle.rest_action
         # A vehicle with a heading has its speed first and its turn second. Others move along x, then along y.
-        self._order = slice(None, None, 1 if world.heading is None else -1)
+        self._order = slice(None, None, 1 if world.vehicle.heading is None else -1)
         sideways, upwards = [*world.dynamics.controls, "nothing"][:2][self._order]
         self.legend = f"↑↓ {upwards}, ←→ {sideways}"
         self.let_go()

@@ -16,8 +16,8 @@ from distributed.security import Security
 from stl_gym.errors import JobError
 from stl_gym.workflows.sweep.jobs import Job
 from stl_gym.workflows.sweep.local import thread_limit
-from stl_gym.workflows.sweep.parcels import pack, train_elsewhere, unpack
-from stl_gym.workflows.training import reason_for
+from stl_gym.workflows.sweep.transfer import pack, train_elsewhere, unpack
+from stl_gym.workflows.training.pipeline import reason_for
 
 _SECONDS_TO_CONNECT = 10
 _one_run_a_process = threading.Lock()  # runs in threads would share torch's random numbers

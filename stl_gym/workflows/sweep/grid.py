@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stl_gym.embeddings.stl2vec import Stl2vecSettings
+from stl_gym.embeddings.stl2vec.training import Stl2vecSettings
 from stl_gym.errors import StlGymError, require_known
-from stl_gym.workflows.algorithms import default_encoding, default_settings
-from stl_gym.workflows.recipe import EMBEDDING, split_settings
+from stl_gym.workflows.training.algorithms import default_encoding, default_settings
+from stl_gym.workflows.training.recipe import EMBEDDING, split_settings
 
 MOST_RUNS = 10_000
 _LONGEST_NAME = 100

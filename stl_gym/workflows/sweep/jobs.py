@@ -11,8 +11,8 @@ from stl_gym.errors import StlGymError
 from stl_gym.files import locked, require_unused_folder
 from stl_gym.progress import Progress, silent
 from stl_gym.storage import load_description, save_description
-from stl_gym.workflows.recipe import Request
-from stl_gym.workflows.training import reason_for, settle, train
+from stl_gym.workflows.training.pipeline import reason_for, settle, train
+from stl_gym.workflows.training.recipe import Request
 from stl_gym.world.suite import Suite
 
 

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from stl_gym.envs.rendering.figures import add_legend, new_figure, save_figure
-from stl_gym.envs.rendering.text import shorten
+from stl_gym.rendering.figures import add_legend, new_figure, save_figure
+from stl_gym.rendering.text import shorten
 from stl_gym.storage import save_table
-from stl_gym.workflows.charts import draw_curves
-from stl_gym.workflows.finished import FinishedRun
 from stl_gym.workflows.sweep.grid import Variant
 from stl_gym.workflows.tables import Table, spread
+from stl_gym.workflows.training.charts import draw_curves
+from stl_gym.workflows.training.stored_run import FinishedRun
 
 _SCORES = ("mean_robustness", "satisfied", "worst_spec")
 

@@ -8,13 +8,14 @@ from stl_gym.agents.run_folder import RunFolder
 from stl_gym.errors import StlGymError, require_whole
 from stl_gym.files import PathLike
 from stl_gym.progress import Progress, silent
-from stl_gym.workflows.algorithms import default_specs
-from stl_gym.workflows.finished import FinishedRun
 from stl_gym.workflows.sweep.grid import MOST_RUNS, variants
 from stl_gym.workflows.sweep.jobs import Job, claim
 from stl_gym.workflows.sweep.pool import Pool
 from stl_gym.workflows.sweep.report import Row, Sweep
-from stl_gym.world.suite import Suite, SuiteLike, WorldLike
+from stl_gym.workflows.training.algorithms import default_specs
+from stl_gym.workflows.training.stored_run import FinishedRun
+from stl_gym.world.suite import Suite, SuiteLike
+from stl_gym.world.world import WorldLike
 
 
 def sweep(

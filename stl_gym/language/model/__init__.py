@@ -1,0 +1,1 @@
+"""The networks that write shorthand, and their decoding."""

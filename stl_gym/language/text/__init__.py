@@ -1,0 +1,1 @@
+"""From a sentence to words, with placeholders for its places and numbers."""

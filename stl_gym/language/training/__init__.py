@@ -1,0 +1,1 @@
+"""Training data, and the fitting of a network to it."""

@@ -1,0 +1,172 @@
+"""Whether formulas mean the same as standard LTL on infinite words, with any atoms free to hold together.
+
+This is a tableau, searched on the fly for a fair cycle by Couvreur's algorithm.
+"""
+
+from collections.abc import Iterable, Iterator
+from itertools import product
+
+from stl_gym.errors import JobError
+from stl_gym.logic import formula as f
+from stl_gym.logic.analysis.structure import canonical, conjuncts, rewrite
+from stl_gym.logic.syntax.parser import parse
+
+Duty = tuple[f.Formula, bool, int]  # a formula, the value it must have, and the steps that its window has run
+Duties = frozenset[Duty]
+Way = tuple[tuple[Duty, ...], tuple[Duty, ...]]  # what must hold now, and what on the next step
+
+_TRUE = f.Truth(True)
+_EFFORT = 50_000_000  # some seconds
+
+
+def equivalent(one: str | f.Formula, other: str | f.Formula, effort: int = _EFFORT) -> bool:
+    """Raises `JobError` if ``effort`` steps of search do not settle it."""
+    first, second = (set(conjuncts(canonical(rewrite(canonical(parse(each)), _core)))) for each in (one, other))
+    search = _Search(effort)
+    return search.implies(first, second) and search.implies(second, first)
+
+
+def surely_equivalent(one: f.Formula, other: f.Formula, effort: int = _EFFORT) -> bool:
+    """Formulas that are too large to compare count as different."""
+    try:
+        return equivalent(one, other, effort)
+    except JobError:
+        return False
+
+
+def _core(part: f.Formula) -> f.Formula:
+    """The same in ``!``, ``&``, ``|`` and ``Ux``."""
+    match part:
+        case f.Eventually(operand, interval):
+            return f.ExclusiveUntil(_TRUE, operand, interval)
+        case f.Always(operand, interval):
+            return ~f.ExclusiveUntil(_TRUE, ~operand, interval)
+        case f.Implies(left, right):
+            return ~left | right
+        case f.Iff(left, right):
+            return (left & right) | (~left & ~right)
+        case f.Until(left, right, interval):
+            return f.ExclusiveUntil(left, left & right, interval)
+        case f.WeakUntil(left, right):
+            return ~f.ExclusiveUntil(~right, ~left & ~right)
+        case f.Release(left, right):
+            return ~f.ExclusiveUntil(~left, ~right)
+        case f.StrongRelease(left, right):
+            return f.ExclusiveUntil(right, left & right)
+    return part
+
+
+def _ways(duty: Duty) -> list[Way]:
+    """The ways to meet a duty, one level deep."""
+    formula, value, age = duty
+    match formula:
+        case f.Truth(truth):
+            return [((), ())] * (truth == value)
+        case f.Not(operand):
+            return [(((operand, not value, 0),), ())]
+        case f.Junction(operands):
+            parts = tuple((operand, value, 0) for operand in operands)
+            return [(parts, ())] if isinstance(formula, f.And) == value else [((part,), ()) for part in parts]
+        case f.ExclusiveUntil(left, right, interval):
+            first, last = interval or (0, None)
+            holds, ends = ((left, value, 0),), ((right, value, 0),) * (age >= first)
+            later = ((formula, value, age + bool(interval)),)
+            if age == last:
+                return [(ends, ())]
+            return [(ends, ())] * len(ends) + [(holds, later)] if value else [(ends + holds, ()), (ends, later)]
+    return [((), (duty,))]  # an atom, which stays in the term for its negation to clash with
+
+
+def _without_weaker(duties: Iterable[Duty]) -> Duties:
+    """Of several open windows of one until, the oldest is the hardest to meet and the newest the hardest to deny."""
+    kept: dict[tuple[f.Formula, bool, int | None], Duty] = {}
+    for formula, value, age in sorted(duties, key=lambda duty: duty[2] if duty[1] else -duty[2]):
+        is_open = age >= (getattr(formula, "interval", None) or (0,))[0]
+        kept[formula, value, None if is_open else age] = formula, value, age
+    return frozenset(kept.values())
+
+
+def _is_atom(part: object) -> bool:
+    return isinstance(part, f.Region | f.Comparison)
+
+
+class _Search:
+    def __init__(self, effort: int) -> None:
+        self._effort, self._known = effort, dict[Duty, list[Duties]]()
+
+    def implies(self, premises: set[f.Formula], conclusions: set[f.Formula]) -> bool:
+        return not any(self._is_satisfiable([*premises, ~part]) for part in sorted(conclusions - premises, key=str))
+
+    def _is_satisfiable(self, parts: list[f.Formula]) -> bool:
+        """Parts that share no atom are searched apart, so that a long list of goals costs little."""
+        groups: list[tuple[set[object], list[f.Formula]]] = []
+        for part in parts:
+            atoms, members = set[object](filter(_is_atom, part.walk())), [part]
+            for linked in [group for group in groups if group[0] & atoms]:
+                groups.remove(linked)
+                atoms, members = atoms | linked[0], members + linked[1]
+            groups.append((atoms, members))
+        return all(self._has_fair_cycle(frozenset((part, True, 0) for part in each)) for _, each in reversed(groups))
+
+    def _least(self, terms: Iterable[Duties]) -> list[Duties]:
+        """Without the terms that ask more than another does."""
+        kept: list[Duties] = []
+        for term in sorted(set(terms), key=len):
+            self._effort -= 1 + len(kept)
+            if self._effort < 0:
+                raise JobError("The formulas are too large to compare by meaning.")
+            if not any(other <= term for other in kept):
+                kept.append(term)
+        return kept
+
+    def _terms(self, duties: Iterable[Duty]) -> list[Duties]:
+        """The ways to meet them all. Each holds the values of some atoms now, and the duties of the next step."""
+        terms: list[Duties] = [frozenset()]
+        for ways in sorted(map(self._terms_of, duties), key=len):
+            denials = [{(formula, not value, age) for formula, value, age in way} for way in ways]
+            pairs = product(terms, zip(ways, denials, strict=True))
+            terms = self._least(term | way for term, (way, denial) in pairs if term.isdisjoint(denial))
+        return terms
+
+    def _terms_of(self, duty: Duty) -> list[Duties]:
+        if duty not in self._known:
+            self._known[duty] = self._least(term.union(then) for now, then in _ways(duty) for term in self._terms(now))
+        return self._known[duty]
+
+    def _steps(self, state: Duties) -> Iterator[tuple[Duties, Duties]]:
+        """Each next state, with the endless untils that are put off on the way to it."""
+        untils = (_without_weaker(duty for duty in term if not _is_atom(duty[0])) for term in self._terms(state))
+        for later in self._least(untils):
+            yield later, frozenset(duty for duty in later if duty[1] and not getattr(duty[0], "interval", None))
+
+    def _has_fair_cycle(self, start: Duties) -> bool:
+        """Whether a cycle can be reached on which no until is put off at every step."""
+        order, active, path = {start: 0}, [start], [(start, self._steps(start))]
+        dead: set[Duties] = set()
+        # For each component on the path: its first state, what the step into it put off, and what all its steps do.
+        roots: list[tuple[int, Duties, Duties | None]] = [(0, frozenset(), None)]
+        while path:
+            state, steps = path[-1]
+            target, put_off = next(steps, (None, frozenset[Duty]()))
+            if target is None:
+                path.pop()
+                if roots[-1][0] == order[state]:
+                    roots.pop()
+                    while state not in dead:
+                        dead.add(active.pop())
+            elif target not in order:
+                order[target] = len(order)
+                active.append(target)
+                roots.append((order[target], put_off, None))
+                path.append((target, self._steps(target)))
+            elif target not in dead:
+                while True:
+                    first, entry, always = roots.pop()
+                    put_off = put_off if always is None else put_off & always
+                    if first <= order[target]:
+                        break
+                    put_off &= entry
+                if not put_off:
+                    return True
+                roots.append((first, entry, put_off))
+        return False

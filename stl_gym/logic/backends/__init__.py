@@ -1,0 +1,1 @@
+"""The ways to compute primitives: a compiled interpreter, and unrolled tensor operations."""

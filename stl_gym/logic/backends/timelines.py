@@ -1,0 +1,49 @@
+"""The values of chosen primitives at every step of one trace, from the interpreter that `Engine` runs."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from stl_gym.limits import require_memory
+from stl_gym.logic.backends import robustness_kernels
+from stl_gym.logic.backends.tape import compile_formulas
+from stl_gym.logic.formula import Formula
+from stl_gym.logic.semantics.primitives import Graph, Span
+
+
+def plain(value: Any) -> Any:
+    """A value, or an array of them, as robustness. Till here 0 is a hair off, so that its sign is its verdict."""
+    is_hair = abs(value) == robustness_kernels._HAIR
+    return (0.0 if is_hair else value) if isinstance(value, float) else np.where(is_hair, 0.0, value)
+
+
+class Timelines:
+    """After `run`, a primitive of ``spans`` has its value at a step in ``values[origins[primitive] + step]``."""
+
+    def __init__(self, graph: Graph, spans: Mapping[int, Span]) -> None:
+        tape = compile_formulas(graph, [spans], smooth=False)
+        require_memory("Judging a trace of this length", 8 * tape.most_rows)
+        self.spans, self.origins = spans, dict(zip(spans, tape.roots[0].tolist(), strict=True))
+        self.values, self._atoms = np.empty(tape.most_rows), tape.atoms
+        # With no roots the kernel reports nothing, and simply leaves its rows behind.
+        self._program = tape.code, tape.operands, tape.programs, np.empty((1, 0), np.int64)
+        first, nothing = np.zeros(1, np.int64), np.empty(0)
+        results = nothing, np.empty(0, np.bool_), nothing, np.empty((0, 0, 0))
+        self._job = first, first, 0, 1, math.inf, *results, self.values
+
+    def run(self, traces: np.ndarray) -> tuple[Formula, int] | None:
+        """Take doubles of shape ``(1, samples, signals)``. Returns an atom with no finite value, and its step."""
+        arguments: Any = *self._program, traces, robustness_kernels.NO_SINGLES, *self._job
+        instruction, _, row = robustness_kernels.score(*arguments)
+        if instruction < 0:
+            return None
+        atom, first_step = self._atoms[instruction]
+        return atom, first_step + row
+
+    def at(self, primitive: int, step: int) -> float:
+        return float(self.values[self.origins[primitive] + step])
+
+    def over(self, primitive: int, first: int, last: int) -> np.ndarray:
+        return self.values[self.origins[primitive] + first : self.origins[primitive] + last + 1]

@@ -1,0 +1,1 @@
+"""What each operator means, as a graph of primitives."""

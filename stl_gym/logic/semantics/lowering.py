@@ -1,0 +1,183 @@
+"""The meaning of every operator, stated once, as a graph of primitives.
+
+Negation is pushed down to the atoms, so each primitive is something that must be above 0.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from enum import Enum, auto
+
+from stl_gym.logic import formula as f
+from stl_gym.logic.analysis.structure import has_trigger, region_roles
+from stl_gym.logic.rules import Rules
+from stl_gym.logic.semantics.paths import Paths
+from stl_gym.logic.semantics.primitives import (
+    MAX,
+    MIN,
+    Arithmetic,
+    Constant,
+    Extreme,
+    Graph,
+    Margin,
+    Pad,
+    Until,
+    Window,
+)
+from stl_gym.logic.syntax.expression import Number
+
+
+class End(Enum):
+    """How the steps past the end of the trace count. The nearest operator with no interval, or a trigger, says."""
+
+    UNREACHED = auto()  # outside any such operator, the trace must be long enough
+    FORGIVEN = auto()  # inside a G, they never count against it
+    FAILED = auto()  # inside an F or an until's goal, they never count in favour
+    FAILED_UNLESS_TRIGGERED = auto()  # the same on an until's left side, where a trigger may come at any step
+    CUT = auto()  # under a trigger, each window stops at the end
+
+
+class Lowering(Graph):
+    """Formulas as primitives, under the given rules. ``regions`` gives each name the formula that says "inside"."""
+
+    def __init__(self, signals: Sequence[str], regions: Mapping[str, f.Formula], length: int, rules: Rules) -> None:
+        super().__init__(signals, length)
+        self.rules, self._regions = rules, regions
+        self.literals: dict[int, tuple[f.Formula, int]] = {}  # the primitive of each atom, with the atom's sign
+        position = [name for name in "xy" if rules.whole_path and name in signals]
+        self._paths = [Paths(self, self.literals, position, solid_edges) for solid_edges in (False, True)]
+        self.paths = self._paths[0]  # of the latest formula
+        self._lowered: dict[tuple[f.Formula, int, End, Paths], int] = {}
+
+    def add_formula(self, formula: f.Formula) -> int:
+        # Two walls that touch must leave no gap of width 0 for a path to slip through.
+        self.paths = self._paths[self.rules.whole_path and len(region_roles(formula).forbidden) > 1]
+        return self._lower(formula, 1, End.UNREACHED)
+
+    def _lower(self, formula: f.Formula, sign: int, end: End) -> int:
+        """The primitive for ``sign`` times the robustness."""
+        key = formula, sign, end, self.paths
+        if key not in self._lowered:
+            may_be_triggered = self.rules.duties and end in (End.FORGIVEN, End.FAILED_UNLESS_TRIGGERED)
+            end = End.CUT if may_be_triggered and has_trigger(formula, sign) else end
+            self._lowered[key] = self._meaning(formula, sign, end)
+        return self._lowered[key]
+
+    def _meaning(self, formula: f.Formula, sign: int, end: End) -> int:
+        def lower(part: f.Formula, flip: int = 1) -> int:
+            return self._lower(part, sign * flip, end)
+
+        def either(*operands: int) -> int:
+            return self._junction(MAX * sign, operands)
+
+        def both(*operands: int) -> int:
+            return self._junction(MIN * sign, operands)
+
+        match formula:
+            case f.Truth(value):
+                return self.add(Constant(sign * (math.inf if value else -math.inf)))
+            case f.Region(name):
+                known = len(self.primitives)
+                inside = lower(self._regions[name])
+                self.atoms.update(dict.fromkeys(range(known, len(self.primitives)), formula))
+                self.literals[inside] = formula, sign
+                return inside
+            case f.Comparison():
+                return self._margin(formula, sign)
+            case f.Not(operand):
+                return lower(operand, -1)
+            case f.And(operands):
+                return both(*map(lower, operands))
+            case f.Or(operands):
+                return either(*map(lower, operands))
+            case f.Implies(left, right):
+                return either(lower(left, -1), lower(right))
+            case f.Iff(left, right):
+                return both(either(lower(left, -1), lower(right)), either(lower(right, -1), lower(left)))
+            case f.Next(operand):
+                return self._window(MAX, operand, (1, 1), sign, end)
+            case f.Eventually(operand, interval):
+                return self._window(MAX, operand, interval, sign, end)
+            case f.Always(operand, interval):
+                return self._window(MIN, operand, interval, sign, end)
+            case f.ExclusiveUntil(left, right, interval):
+                return self._until(left, [right], interval, sign, end)
+            case f.Until(left, right, interval):
+                return self._until(left, [left, right], interval, sign, end)
+            case f.WeakUntil(left, right):
+                return either(self._until(left, [right], None, sign, end), self._window(MIN, left, None, sign, end))
+            case f.Release(left, right):
+                return self._until(left, [right], None, -sign, end, flip=-1)
+            case f.StrongRelease(left, right):
+                return self._until(right, [left, right], None, sign, end)
+        raise TypeError(f"Cannot lower a {type(formula).__name__}.")
+
+    def _margin(self, comparison: f.Comparison, sign: int) -> int:
+        scale = float(sign if ">" in comparison.relation else -sign)
+        match comparison.left, comparison.right:
+            case left, Number(bound):
+                operand, offset = self.add_expression(left), -scale * bound
+            case left, right:
+                sides = self.add_expression(left), self.add_expression(right)
+                operand, offset = self.add(Arithmetic("-", sides)), 0.0
+        number = self.add(Margin(scale, offset, ("=" in comparison.relation) == (sign > 0), (operand,)))
+        self.atoms.setdefault(number, comparison)
+        self.literals.setdefault(number, (comparison, sign))
+        return number
+
+    def _junction(self, kind: int, operands: tuple[int, ...]) -> int:
+        return self.add(Extreme(kind, (*operands, *(self.paths.bridges(operands) if kind == MIN else ()))))
+
+    def _padded(self, operand: int, missing: float) -> int:
+        return self.add(Pad(missing, (operand,))) if missing else operand
+
+    def _window(self, kind: int, body: f.Formula, interval: f.Interval | None, sign: int, end: End) -> int:
+        kind, (first, last) = kind * sign, interval or (0, None)
+        if last is None and end is not End.CUT:
+            end = End.FORGIVEN if kind == MIN else End.FAILED
+        operand = self._lower(body, sign, end)
+        missing = _missing(end, kind) if interval else 0
+        padded = self._padded(operand, missing)
+        if kind == MAX or first == last or (step := self.paths.along(operand)) is None:
+            return self.add(Window(kind, first, last, (padded,)))
+        samples = Window(MIN, first, first if missing >= 0 and self.paths.covers_ends(operand) else last, (padded,))
+        return self.add(Extreme(MIN, (self.add(samples), self.paths.during(step, first, last))))
+
+    def _until(
+        self, kept: f.Formula, taken: list[f.Formula], interval: f.Interval | None, sign: int, end: End, flip: int = 1
+    ) -> int:
+        """``sign`` times ``kept Ux (all of taken)``, with every operand negated if ``flip`` is -1."""
+        first, last = interval or (0, self.length - 1)
+        kept_end = end
+        if interval is None and end is not End.CUT:
+            kept_end, end = (End.FAILED_UNLESS_TRIGGERED, End.FAILED) if sign > 0 else (End.FORGIVEN, End.FORGIVEN)
+        elif end is End.UNREACHED and self.rules.whole_path:  # the last step's path looks at the kept side's next step
+            kept_end = End.FAILED_UNLESS_TRIGGERED
+
+        def own(number: int) -> int:
+            """A negation cannot pass through an until, so it stays as arithmetic on both sides of it."""
+            return number if sign > 0 else self.negated(number)
+
+        def until(left: int, right: int, last: int, missing: float) -> int:
+            return own(self.add(Until(first, last, (self._padded(left, missing), self._padded(right, missing)))))
+
+        missing = sign * _missing(end, sign)
+        goal = self.extreme(MIN * sign, [self._lower(x, sign * flip, kept_end if x is kept else end) for x in taken])
+        if last == 0:
+            return own(self._padded(own(goal), missing))
+        left = self._lower(kept, sign * flip, kept_end)
+        if sign > 0:
+            way = self.paths.along(left) if kept in taken else self.paths.towards(left, goal)
+            return until(self.extreme(MIN, [left, way]), goal, last, missing)
+        # Negated, it is a release: the goal's negation is kept, up to and including a step where the left side fails.
+        samples = until(own(left), own(goal), last, missing)
+        if first == last or (step := self.paths.along(goal)) is None:
+            return samples
+        broken = self.add(Extreme(MIN, (own(left), own(step))))
+        return self.add(Extreme(MIN, (samples, until(own(left), broken, last - bool(interval), -math.inf))))
+
+
+def _missing(end: End, kind: int) -> float:
+    """What a step past the end counts for in a window of this kind, or 0 if there is no such step."""
+    if end is End.CUT:
+        return -kind * math.inf
+    return {End.UNREACHED: 0, End.FORGIVEN: math.inf}.get(end, -math.inf)

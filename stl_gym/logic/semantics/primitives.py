@@ -1,0 +1,169 @@
+"""The few primitives that formulas are lowered to. Each stands for a signal: one number at each step.
+
+A back end supplies only these.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from stl_gym.errors import StlGymError, nearest_hint
+from stl_gym.logic.formula import Formula
+from stl_gym.logic.syntax.expression import Expression, Number, Operation, Signal
+
+MAX, MIN = 1, -1
+
+
+class Input(NamedTuple):
+    column: int
+    operands: tuple[()] = ()
+
+
+class Constant(NamedTuple):
+    value: float
+    operands: tuple[()] = ()
+
+
+class Arithmetic(NamedTuple):
+    name: str  # a key of `OPERATORS`, `FUNCTIONS` or `step_minima.STEP_MINIMA`
+    operands: tuple[int, ...]
+
+
+class Affine(NamedTuple):
+    scale: float
+    offset: float
+    operands: tuple[int]
+
+
+class Margin(NamedTuple):
+    """An atom's robustness, ``scale * operand + offset``. It must be finite."""
+
+    scale: float
+    offset: float
+    holds_at_zero: bool
+    operands: tuple[int]
+
+
+class Extreme(NamedTuple):
+    """The greatest (`MAX`) or least (`MIN`) operand."""
+
+    sign: int
+    operands: tuple[int, ...]
+
+
+class Window(NamedTuple):
+    """The extreme of the operand from ``first`` to ``last`` steps ahead; None is the end of the trace."""
+
+    sign: int
+    first: int
+    last: int | None
+    operands: tuple[int]
+
+
+class Until(NamedTuple):
+    """The best, over k from ``first`` to ``last``, of: the right operand at k, and the left one before k."""
+
+    first: int
+    last: int
+    operands: tuple[int, int]
+
+
+class Pad(NamedTuple):
+    """The operand, continued past the end of the trace by ``value``."""
+
+    value: float
+    operands: tuple[int]
+
+
+class Previous(NamedTuple):
+    """The operand one step earlier. At step 0 it is ``initial``, or with None the operand itself."""
+
+    initial: float | None
+    operands: tuple[int]
+
+
+Primitive = Input | Constant | Arithmetic | Affine | Margin | Extreme | Window | Until | Pad | Previous
+Span = tuple[int, int]  # the first and the last step at which a primitive is read
+
+
+class Graph:
+    """Primitives for traces of one length, by number. Operands come first, and equal primitives are one."""
+
+    def __init__(self, signals: Sequence[str] = (), length: int = 1) -> None:
+        self.length = length
+        self.primitives: list[Primitive] = []
+        self.atoms: dict[int, Formula] = {}  # what each margin stands for, for messages
+        self.columns = {name: column for column, name in enumerate(signals)}
+        self._numbers: dict[tuple[type, Primitive], int] = {}
+        self._expressions: dict[Expression, int] = {}
+
+    def add_expression(self, expression: Expression) -> int:
+        if expression not in self._expressions:
+            for link in expression.chain() if isinstance(expression, Operation) else [expression]:
+                self._expressions[link] = self.add(self._arithmetic(link))
+        return self._expressions[expression]
+
+    def spans(self, roots: Iterable[int]) -> dict[int, Span]:
+        """The primitives that the roots need, operands first. Roots are judged at step 0, unless mapped to a span."""
+        spans = dict(roots) if isinstance(roots, Mapping) else dict.fromkeys(roots, (0, 0))
+        needed, pending = set(spans), list(spans)
+        while pending:
+            fresh = set(self.primitives[pending.pop()].operands) - needed
+            needed |= fresh
+            pending += fresh
+        for number in sorted(needed, reverse=True):
+            if number in spans:
+                for operand, (start, stop) in self._reads(self.primitives[number], *spans[number]):
+                    if start <= stop:
+                        known_start, known_stop = spans.get(operand, (start, stop))
+                        spans[operand] = min(start, known_start), max(stop, known_stop)
+        return dict(sorted(spans.items()))
+
+    def _reads(self, primitive: Primitive, start: int, stop: int) -> list[tuple[int, Span]]:
+        end = self.length - 1
+        match primitive:
+            case Window(_, first, last, (operand,)):
+                return [(operand, (start + first, end if last is None else stop + last))]
+            case Until(first, last, (left, right)):
+                return [(left, (start, stop + last - 1)), (right, (start + first, stop + last))]
+            case Pad(_, (operand,)):
+                return [(operand, (start, min(stop, end)))]
+            case Previous(initial, (operand,)):
+                return [(operand, (max(start - 1, 0), max(stop - 1, 0) if initial is None else stop - 1))]
+        return [(operand, (start, stop)) for operand in primitive.operands]
+
+    def add(self, primitive: Primitive) -> int:
+        number = self._numbers.setdefault((type(primitive), primitive), len(self.primitives))
+        if number == len(self.primitives):
+            self.primitives.append(primitive)
+        return number
+
+    def extreme(self, sign: int, operands: Iterable[int | None]) -> int:
+        """The greatest or the least of those operands that are not None."""
+        given = tuple(operand for operand in operands if operand is not None)
+        return given[0] if len(given) == 1 else self.add(Extreme(sign, given))
+
+    def negated(self, operand: int) -> int:
+        return self.add(Affine(-1.0, 0.0, (operand,)))
+
+    def _arithmetic(self, expression: Expression) -> Primitive:
+        add = self.add_expression
+        match expression:
+            case Number(value):
+                return Constant(value)
+            case Signal(name) if name not in self.columns:  # a formula's own names are checked before
+                raise StlGymError(f"A region needs the signal {name!r}. {nearest_hint(name, self.columns)}")
+            case Signal(name):
+                return Input(self.columns[name])
+            case Operation("neg", (x,)):
+                return Affine(-1.0, 0.0, (add(x),))
+            case Operation("+", (x, Number(value)) | (Number(value), x)):
+                return Affine(1.0, value, (add(x),))
+            case Operation("-", (x, Number(value))):
+                return Affine(1.0, -value, (add(x),))
+            case Operation("*", (x, Number(value)) | (Number(value), x)):
+                return Affine(value, 0.0, (add(x),))
+            case Operation("tan", (x,)):
+                return Arithmetic("/", tuple(self.add(Arithmetic(name, (add(x),))) for name in ("sin", "cos")))
+            case Operation(name, operands):
+                return Arithmetic(name, tuple(map(add, operands)))
+        raise TypeError(f"Cannot lower a {type(expression).__name__}.")

@@ -1,0 +1,64 @@
+"""Which primitive stands for each subformula, so that results can be told in the formula's own terms."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from stl_gym.logic import formula as f
+from stl_gym.logic.rules import Rules
+from stl_gym.logic.semantics.lowering import End, Lowering
+
+_CONNECTIVES = f.Not | f.Junction | f.Implies | f.Iff
+
+
+@dataclass(frozen=True, eq=False)
+class Use:
+    """A subformula in its place, which settles its sign and how steps past the end count."""
+
+    formula: f.Formula
+    sign: int  # the primitive is the robustness times this
+    primitive: int
+    padded: bool  # its windows may pass the end of the trace
+    operands: tuple["Use", ...]  # none for an atom
+
+
+class Entry(NamedTuple):
+    use: Use
+    depth: int
+    inner: bool  # it lies inside a temporal operator
+
+
+class Outline(Lowering):
+    """The primitives of one formula, with its tree of uses under ``root``."""
+
+    def __init__(
+        self, formula: f.Formula, signals: Sequence[str], regions: Mapping[str, f.Formula], length: int, rules: Rules
+    ) -> None:
+        super().__init__(signals, regions, length, rules)
+        self._uses: dict[tuple[f.Formula, int, End], Use] = {}
+        self._asked: list[list[Use]] = [[]]  # what each lowering in progress has asked for
+        self.add_formula(formula)
+        self.root = self._asked[0][0]
+
+    def _lower(self, formula: f.Formula, sign: int, end: End) -> int:
+        key = formula, sign, end
+        if key not in self._uses:
+            self._asked.append([])
+            primitive = super()._lower(formula, sign, end)
+            places = {child: place for place, child in enumerate(formula.children)}
+            operands = [use for use in self._asked.pop() if use.formula in places]
+            operands.sort(key=lambda use: places[use.formula])
+            self._uses[key] = Use(formula, sign, primitive, end is not End.UNREACHED, tuple(operands))
+        self._asked[-1].append(self._uses[key])
+        return self._uses[key].primitive
+
+    def entries(self) -> list[Entry]:
+        """The subformulas in reading order, each before its operands. A repeated one is listed once."""
+        found: dict[tuple[f.Formula, bool], Entry] = {}
+        pending = [Entry(self.root, 0, False)]
+        while pending:
+            use, depth, inner = entry = pending.pop()
+            if found.setdefault((use.formula, inner), entry) is entry:
+                inner = inner or not isinstance(use.formula, _CONNECTIVES)
+                pending += [Entry(operand, depth + 1, inner) for operand in reversed(use.operands)]
+        return list(found.values())

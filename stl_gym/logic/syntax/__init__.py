@@ -1,0 +1,1 @@
+"""The nodes that formulas and arithmetic are made of, and their text."""

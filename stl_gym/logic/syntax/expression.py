@@ -1,0 +1,160 @@
+"""Arithmetic over named signals: the one graph behind predicates and dynamics.
+
+Python's operators and NumPy's functions on `Signal` objects build it. ``==`` compares trees, not values.
+"""
+
+import math
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from stl_gym.errors import StlGymError, require_known
+from stl_gym.logic.syntax.node import Node, node, require_name, walk
+
+OPERATORS: dict[str, Callable[..., Any]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "neg": operator.neg,
+}
+FUNCTIONS: dict[str, np.ufunc] = {
+    "abs": np.absolute,
+    "sqrt": np.sqrt,
+    "sin": np.sin,
+    "cos": np.cos,
+    "tan": np.tan,
+    "min": np.minimum,
+    "max": np.maximum,
+}
+_CHAINS = {name: kin for kin in (("+", "-"), ("*", "/")) for name in kin}
+_UFUNCS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "neg": np.negative, **FUNCTIONS}
+_UFUNC_NAMES = {ufunc: name for name, ufunc in _UFUNCS.items()}
+
+
+def _method(name: str, reflected: bool = False) -> Callable[..., "Expression"]:
+    def method(*operands: Any) -> "Expression":
+        return apply(name, *(reversed(operands) if reflected else operands))
+
+    return method
+
+
+class Expression(Node):
+    """A real number at each step."""
+
+    __add__, __radd__ = _method("+"), _method("+", reflected=True)
+    __sub__, __rsub__ = _method("-"), _method("-", reflected=True)
+    __mul__, __rmul__ = _method("*"), _method("*", reflected=True)
+    __truediv__, __rtruediv__ = _method("/"), _method("/", reflected=True)
+    __neg__, __abs__ = _method("neg"), _method("abs")
+
+    def __pow__(self, exponent: int) -> "Expression":
+        if exponent not in range(1, 17):
+            raise StlGymError(f"A power must be a whole number from 1 to 16, not {exponent!r}.")
+        return self if exponent == 1 else self ** (exponent - 1) * self
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any) -> "Expression":
+        require_known("function", _UFUNC_NAMES.get(ufunc, ufunc.__name__), _UFUNCS)
+        return apply(_UFUNC_NAMES[ufunc], *operands)
+
+    def __bool__(self) -> bool:
+        raise StlGymError("A signal has no truth value. Use np.minimum and np.maximum in place of `if`.")
+
+
+@node
+class Number(Expression):
+    value: float
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.value, Real) or not math.isfinite(self.value):
+            raise StlGymError(f"Expected a finite number, not {self.value!r}.")
+        object.__setattr__(self, "value", float(self.value) + 0.0)  # adding 0 turns -0 into 0
+
+
+@node
+class Signal(Expression):
+    name: str
+
+    def __post_init__(self) -> None:
+        require_name(self.name)
+
+
+@node
+class Operation(Expression):
+    """One of `OPERATORS` or `FUNCTIONS`. Make it with `apply` or with Python's operators."""
+
+    name: str
+    operands: tuple[Expression, ...]
+
+    @property
+    def children(self) -> tuple[Expression, ...]:
+        return self.operands
+
+    @property
+    def earlier(self) -> "Operation | None":
+        """The link before this one in a chain of sums or of products: ``a + b`` in ``a + b - c``."""
+        left = self.operands[0]
+        return left if isinstance(left, Operation) and left.name in _CHAINS.get(self.name, ()) else None
+
+    def chain(self) -> list["Operation"]:
+        """The links up to this one. A chain counts as one level however long, so loop over it: never recurse."""
+        links = [self]
+        while (link := links[-1].earlier) is not None:
+            links.append(link)
+        return links[::-1]
+
+    def _nesting(self) -> int:
+        earlier = self.earlier
+        return super()._nesting() if earlier is None else max(earlier.depth, 1 + self.operands[1].depth)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        first, *rest = self.chain()
+        return _joined, (first._values(), [(link.name, link.operands[1]) for link in rest])
+
+
+def _joined(first: tuple[Any, ...], rest: Sequence[tuple[str, Expression]]) -> Operation:
+    whole = Operation(*first)
+    for name, operand in rest:
+        whole = Operation(name, (whole, operand))
+    return whole
+
+
+def as_expression(value: Expression | float) -> Expression:
+    return value if isinstance(value, Expression) else Number(value)
+
+
+def apply(name: str, *operands: Expression | float) -> Expression:
+    require_known("function", name, _UFUNCS)
+    if len(operands) != _UFUNCS[name].nin:
+        raise StlGymError(f"{name} takes {_UFUNCS[name].nin} argument(s), not {len(operands)}.")
+    if name == "neg" and isinstance(operands[0], Number):
+        return Number(-operands[0].value)
+    return Operation(name, tuple(map(as_expression, operands)))
+
+
+def evaluate(
+    expressions: Sequence[Expression],
+    signals: Mapping[str, Any],
+    functions: Mapping[str, Callable[..., Any]] = FUNCTIONS,
+) -> list[Any]:
+    """The expressions' values. With another library's ``functions``, the signals can be of its types."""
+    values: dict[Node, Any] = {}
+    for part in walk(expressions):
+        match part:
+            case Number(value):
+                values[part] = value
+            case Signal(name):
+                values[part] = signals[name]
+            case Operation(name, operands):
+                inputs = [values[operand] for operand in operands]
+                if all(type(value) is float for value in inputs):  # torch's functions refuse plain numbers
+                    with np.errstate(all="ignore"):
+                        values[part] = float(_UFUNCS[name](*inputs))
+                    if not math.isfinite(values[part]):
+                        raise StlGymError(f"{part} has no finite value.")
+                else:
+                    values[part] = (OPERATORS.get(name) or functions[name])(*inputs)
+    return [values[expression] for expression in expressions]

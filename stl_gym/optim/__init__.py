@@ -1,0 +1,1 @@
+"""Optimisers: batched Adam and L-BFGS for arrays, and SOAP for torch."""

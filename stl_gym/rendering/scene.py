@@ -1,0 +1,169 @@
+"""What a map shows, whichever library draws it: areas, their looks, and labels that do not collide."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from stl_gym.errors import StlGymError
+from stl_gym.logic.analysis.structure import RegionRoles, region_roles
+from stl_gym.logic.formula import Formula
+from stl_gym.rendering import style
+from stl_gym.rendering.style import Look
+from stl_gym.rendering.text import shorten, width_of
+from stl_gym.rendering.view import View
+from stl_gym.world.shapes import Box
+from stl_gym.world.trajectory import Trajectory
+from stl_gym.world.world import World
+
+Series = Trajectory | Iterable[Trajectory]
+
+_LONGEST_NAME = 24  # characters
+_SMALLEST_START = 14  # pixels, so that a start at one point shows
+_GAP = 2  # pixels between a label and an edge
+_UNIT_CORNERS = Box(-1, 1, -1, 1).outline()
+
+
+class Area(NamedTuple):
+    outline: np.ndarray  # (corners, 2), in the world's coordinates
+    look: Look
+
+
+class Label(NamedTuple):
+    text: str
+    centre: np.ndarray
+    turned: bool  # reads upwards
+    colour: str
+    bold: bool
+    ground: str  # the colour under it
+    hatched: bool  # it needs a patch of that colour, or hatching would cross the letters
+
+
+class Drawing(NamedTuple):
+    """Draw all fills, then all hatching, then all edges, then the labels: no region then hides another."""
+
+    areas: list[Area]  # from back to front
+    labels: list[Label]
+    legend: list[Look]
+
+
+class _Spot(NamedTuple):
+    centre: np.ndarray
+    half: np.ndarray  # half the width and half the height
+    turned: bool
+
+
+class Scene:
+    """A world's map in a view, at ``scale`` pixels for each unit of length."""
+
+    def __init__(self, world: World, view: View, scale: float) -> None:
+        self._view, self._pixel = view, 1 / scale
+        self._outlines = {name: shape.outline() for name, shape in world.regions.items()}
+        start = View(*world.start["x"], *world.start["y"])
+        self._start = start.centre + _UNIT_CORNERS * np.maximum(start.size, _SMALLEST_START / scale) / 2
+        self._boxes = np.array([_box(outline) for outline in (*self._outlines.values(), self._start)])
+        self._spots: dict[str, list[_Spot]] = {}
+        self._fields = set()
+        everything = np.concatenate([*self._outlines.values(), [start.centre]])
+        for name, outline in self._outlines.items():
+            self._spots[name] = self._spots_for(shorten(name, _LONGEST_NAME), outline)
+            # Walls may stick out of a field, so the centres of the others decide.
+            holds_all = _holds(outline, self._boxes[:, 0], self._pixel).all()
+            large = (np.ptp(outline, axis=0) >= 0.75 * np.ptp(everything, axis=0)).all()
+            if len(self._outlines) > 1 and holds_all and large:
+                self._fields.add(name)
+
+    def drawing(self, formulas: Iterable[Formula]) -> Drawing:
+        """The map with the regions of these formulas highlighted."""
+        roles = [region_roles(formula) for formula in formulas]
+        joined = RegionRoles(*(frozenset[str]().union(*(each[k] for each in roles)) for k in range(3)))
+        looks = {name: self._look(name, joined) for name in self._outlines}
+        areas = [Area(self._outlines[name], look) for name, look in looks.items()]
+        for index, name in enumerate(looks):
+            if name in self._fields and looks[name] is style.PLAIN:
+                areas[index] = Area(self._outlines[name], style.PLAIN._replace(fill=None))
+        areas.sort(key=lambda area: (area.look.edge_width, -np.ptp(area.outline, axis=0).prod()))
+        areas.append(Area(self._start, style.START))
+        legend = [look for look in style.LOOKS if look in (style.START, *looks.values())]
+        return Drawing(areas, list(self._labels(looks, areas)), legend)
+
+    def _look(self, name: str, roles: RegionRoles) -> Look:
+        goal = name in roles.goals
+        if name in roles.forbidden:
+            return style.BOTH if goal else style.FORBIDDEN
+        if name in roles.triggers:
+            return style.GOAL_TRIGGER if goal else style.TRIGGER
+        if goal:
+            return style.FIELD if name in self._fields else style.GOAL
+        return style.PLAIN
+
+    def _labels(self, looks: dict[str, Look], areas: list[Area]) -> Iterator[Label]:
+        """The formula's regions choose first. A label with no free spot is left out."""
+        taken, count = np.empty((len(looks), 2, 2)), 0
+        filled = [area for area in areas if area.look.fill and area.look not in (style.PLAIN, style.START)]
+        for name, look in sorted(looks.items(), key=lambda item: item[1] is style.PLAIN):
+            for spot in self._spots[name]:
+                if not _touches(spot, taken[:count]).any():
+                    taken[count], count = (spot.centre, spot.half), count + 1
+                    under = [area.look for area in filled if _holds(area.outline, spot.centre[None], 0)[0]]
+                    ground = (under and under[-1].fill) or style.PAPER
+                    hatched = any(each.hatch for each in under)
+                    text, bold = shorten(name, _LONGEST_NAME), look is not style.PLAIN
+                    yield Label(text, spot.centre, spot.turned, look.text, bold, ground, hatched)
+                    break
+
+    def _spots_for(self, text: str, outline: np.ndarray) -> list[_Spot]:
+        """Places for a region's label, in it or beside it, best first. Those on other regions come last."""
+        centre, reach = _box(outline)
+        half = np.array([width_of(text, style.LABEL_SIZE, True) + 2, style.LABEL_SIZE + 2]) / 2 * self._pixel
+        gap, within, beside = _GAP * self._pixel, [], []
+        for size, turned in ((half, False), (half[::-1], True)):
+            # From the top down, because a vehicle that does well parks in the centre.
+            room = max(reach[1] - size[1] - gap, 0)
+            for rise in (0,) if turned else (1, 0.75, 0.5, 0, -0.5, -1):
+                place = np.array([outline[:, 0].mean(), centre[1] + rise * room])
+                if _holds(outline, place + _UNIT_CORNERS * (size + gap / 2), 0).all():
+                    within.append(_Spot(place, size, turned))
+        distances = np.abs(self._boxes[:, 0] - centre)
+        # Lying on a region around this one is no fault, and that includes this one itself.
+        around = (distances + reach <= self._boxes[:, 1] + gap).all(axis=1)
+        nested = (distances + self._boxes[:, 1] <= reach + gap).all(axis=1) & ~around
+        for side in ((0, 1), (0, -1), (1, 0), (-1, 0)):
+            place = centre + side * (reach + half + gap)
+            # A label in the middle of a neighbour would seem to name that one.
+            astray = _touches(_Spot(place, 0 * half, False), self._boxes[:-1][~around[:-1]]).any()
+            if not astray and (np.abs(place - self._view.centre) + half <= self._view.size / 2).all():
+                beside.append(_Spot(place, half, False))
+        # Among nested regions, a label would seem to name the gap that it lies in.
+        spots = beside + within if nested[:-1].any() else within + beside
+        return sorted(spots, key=lambda spot: bool(_touches(spot, self._boxes[~around]).any()))
+
+
+def _box(outline: np.ndarray) -> np.ndarray:
+    """The centre and the half size of the box around an outline."""
+    low, high = outline.min(axis=0), outline.max(axis=0)
+    return np.array([high + low, high - low]) / 2
+
+
+def _touches(spot: _Spot, boxes: np.ndarray) -> np.ndarray:
+    return (np.abs(boxes[:, 0] - spot.centre) < boxes[:, 1] + spot.half).all(axis=1)
+
+
+def _holds(outline: np.ndarray, points: np.ndarray, slack: float) -> np.ndarray:
+    """Which points are in a convex outline, or within ``slack`` of its sides."""
+    edges, offsets = np.roll(outline, -1, axis=0) - outline, points[:, None] - outline
+    turns, allowed = edges[:, 0] * offsets[..., 1] - edges[:, 1] * offsets[..., 0], slack * np.hypot(*edges.T)
+    return (turns >= -allowed).all(axis=1) | (turns <= allowed).all(axis=1)
+
+
+def as_list(trajectories: Series | Mapping[str, Series]) -> list[Trajectory]:
+    """One trajectory, several, or a mapping to either, as a list that is not empty."""
+    if isinstance(trajectories, Mapping):
+        return as_list([each for series in trajectories.values() for each in as_list(series)])
+    listed = list(trajectories) if isinstance(trajectories, Iterable) else [trajectories]
+    if not listed:
+        raise StlGymError("There are no trajectories to draw.")
+    for item in listed:
+        if not isinstance(item, Trajectory):
+            raise StlGymError(f"Only a Trajectory can be drawn, not a value of type {type(item).__name__}.")
+    return listed

@@ -1,0 +1,1 @@
+"""Generated tasks: random formulas that are feasible in a world."""

@@ -1,0 +1,1 @@
+"""The training pipeline, from a request to a run folder."""

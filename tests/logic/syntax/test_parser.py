@@ -1,0 +1,155 @@
+"""Spellings, bindings, printing, and errors that point at the place."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from random_formulas import RandomFormulas
+
+from stl_gym import StlGymError, Suite, parse
+from stl_gym.logic import formula as f
+from stl_gym.logic.syntax.expression import Signal
+from stl_gym.logic.syntax.parser import ParseError
+
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
+
+
+def test_the_tree_of_a_formula():
+    bound = f.Comparison(Signal("x") + Signal("y"), "<=", 15)
+    text = "F[0,10] r1_3 & G (x + y <= 15)"
+    assert parse(text) is f.Eventually(f.Region("r1_3"), (0, 10)) & f.Always(bound)
+    assert str(parse(text)) == text
+
+
+def test_random_formulas_parse_back():
+    source = RandomFormulas(0)
+    for _ in range(300):
+        formula = source.formula(4)
+        assert parse(str(formula)) is formula
+
+
+@seeded
+@given(st.text(min_size=1) | st.sampled_from(["X", "Ux", "true", "not", "Reg", "abs", "1a", "`"]))
+def test_any_name_parses_back(name):
+    formula = f.Until(f.Region(name), f.Comparison(Signal(name), ">", 0))
+    assert parse(str(formula)) is formula
+
+
+@seeded
+@given(st.floats(allow_nan=False, allow_infinity=False))
+def test_any_number_parses_back(number):
+    formula = f.Comparison(number * Signal("x") - number, "<", number)
+    assert parse(str(formula)) is formula
+
+
+@seeded
+@given(st.lists(st.sampled_from([*"FGXUW!&|()[],:<>=-+*/`pq01. ", "->", "abs", "Reg", "true"]), max_size=12))
+def test_any_text_parses_or_is_refused(tokens):
+    try:
+        formula = parse(" ".join(tokens))
+    except StlGymError as error:
+        assert "column" in str(error) or "empty" in str(error)
+    else:
+        assert parse(str(formula)) is formula
+
+
+@pytest.mark.parametrize(
+    ("plain", "spellings"),
+    [
+        ("!p", ["not p", "¬p"]),
+        ("p & q", ["p and q", "p ∧ q", "p && q", "p&q"]),
+        ("p | q", ["p or q", "p ∨ q", "p || q"]),
+        ("p -> q", ["p implies q", "p → q", "p->q"]),
+        ("X p", ["next p", "X(p)"]),
+        ("F[0,2] p", ["eventually[0,2] p", "◇[0:2]p", "F [ 0 , 2 ]\n\tp"]),
+        ("G p", ["always p", "□p"]),
+        ("p U[1,2] q", ["p until[1:2] q"]),
+        ("r2_3", ["Reg(2,3)", "Reg( 2, 3 )", "`r2_3`"]),
+        ("x < -0.5", ["x<-.5", "x < - 5e-1", "x < −0.5"]),
+        ("1 < x & x <= 2", ["1 < x ≤ 2"]),
+    ],
+)
+def test_spellings(plain, spellings):
+    assert [str(parse(text)) for text in spellings] == [plain] * len(spellings)
+
+
+@pytest.mark.parametrize(
+    ("bare", "bracketed"),
+    [
+        ("!x > 0", "!(x > 0)"),
+        ("F x > 0 U G y > 0", "(F (x > 0)) U (G (y > 0))"),
+        ("! X F G p U q", "(!(X (F (G p)))) U q"),
+        ("a U b Ux c W d R e M g", "a U (b Ux (c W (d R (e M g))))"),
+        ("a & b U c & d", "a & (b U c) & d"),
+        ("a | b & c", "a | (b & c)"),
+        ("a | b -> c | d", "(a | b) -> (c | d)"),
+        ("a -> b -> c", "a -> (b -> c)"),
+        ("a -> b <-> c -> d", "(a -> b) <-> (c -> d)"),
+        ("a - b - c > a / b / c", "((a - b) - c) > ((a / b) / c)"),
+        ("-a * b + abs(c) * sqrt(d) > 0", "(((-a) * b) + (abs(c) * sqrt(d))) > 0"),
+    ],
+)
+def test_bindings(bare, bracketed):
+    assert parse(bare) is parse(bracketed)
+
+
+@pytest.mark.parametrize("name", ["Fx", "G1", "order", "android", "notes", "Uxx", "trueish", "Ré"])
+def test_a_name_may_start_like_an_operator(name):
+    assert parse(f"F {name}") is f.Eventually(f.Region(name))
+
+
+def test_backticks_quote_a_name():
+    assert parse("`speed (m/s)` > `X`") is f.Comparison(Signal("speed (m/s)"), ">", Signal("X"))
+
+
+@pytest.mark.parametrize(
+    ("marked", "reason"),
+    [
+        ("F^[5,2] x > 0", "ends before it starts"),
+        ("F[^-1,2] x > 0", "whole number"),
+        ("F[0,^1.5] x > 0", "whole number"),
+        ("F[0,^inf] r1", "whole number"),
+        ("F[0 ^20] r1", "expected ','"),
+        ("F[0,20 ^r1", "expected ']'"),
+        ("F[0,20^) r1", "expected ']'"),
+        ("X^[0,1] r1", "X takes no interval"),
+        ("r1 W^[0,1] r2", "W takes no interval"),
+        ("F[0,20] ^r5_1", "Did you mean 'r4_1'"),
+        ("G (^thetta > 0)", "Did you mean 'theta'"),
+        ("F ^x", "is a signal, not a region"),
+        ("x > ^r1", "is a region, not a number"),
+        ("r1 &^", "ends too early: expected a name"),
+        ("(r1 & r2^", "ends too early: expected an operator or ')'"),
+        ("r1 & r2^)", "expected an operator or the end of the formula"),
+        ("r1 ^r2", "Unexpected 'r2'"),
+        ("x ^== 1", "Compare with"),
+        ("r1 ^=> r2", "imply with ->"),
+        ("r1 ^$ r2", "Unexpected character '$'"),
+        ("G ^x + 1", "a number, not a condition"),
+        ("1 + (^r1 & r2) > 0", "a condition, but a number is needed"),
+        ("^sqr(x) > 0", "Did you mean 'sqrt'"),
+        ("^abs(x, y) > 0", "takes 1 argument"),
+        ("x > ^1e999", "finite number"),
+    ],
+)
+def test_errors_point_at_the_place(marked, reason):
+    text = marked.replace("^", "")
+    with pytest.raises(ParseError) as caught:
+        Suite([text])
+    first, shown, pointer = str(caught.value).split("\n")
+    assert reason in first
+    assert shown == f"  {text}"
+    assert pointer == f"  {' ' * marked.index('^')}^ column {marked.index('^') + 1}"
+
+
+def test_an_error_in_a_long_formula_shows_its_surroundings():
+    with pytest.raises(ParseError) as caught:
+        parse("p & " * 500 + "$" + " & p" * 500)
+    _, shown, pointer = str(caught.value).split("\n")
+    assert len(shown) < 100
+    assert shown[pointer.index("^")] == "$"
+
+
+@pytest.mark.parametrize(("text", "reason"), [(" ", "empty"), (None, "must be text"), (b"p", "must be text")])
+def test_what_is_no_formula(text, reason):
+    with pytest.raises(StlGymError, match=reason):
+        parse(text)
