@@ -24,3 +24,18 @@ def broadcast(values: Any, shape: tuple[int, ...], what: str) -> np.ndarray:
         return np.broadcast_to(array, shape)
     except ValueError:
         raise StlGymError(f"{what} have shape {array.shape}, which does not fit {shape}.") from None
+
+
+def group_rows(labels: np.ndarray) -> tuple[np.ndarray, Any, Any]:
+    """Group a batch's rows by their ``labels`` ``(rows,)``, so that one array operation can serve every group.
+
+    Returns:
+        The distinct labels ``(groups,)``; a table ``(groups, largest group)`` of row numbers, each group padded with
+        its first row; and a pair of index arrays ``(rows,)`` that finds each row in that table.
+    """
+    used, first_rows, groups, counts = np.unique(labels, return_index=True, return_inverse=True, return_counts=True)
+    places = np.empty(len(labels), int)
+    places[np.argsort(groups, kind="stable")] = np.arange(len(labels)) - np.repeat(counts.cumsum() - counts, counts)
+    rows = np.repeat(first_rows[:, None], counts.max(), axis=1)
+    rows[groups, places] = np.arange(len(labels))
+    return used, rows, (groups, places)

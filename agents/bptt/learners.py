@@ -7,8 +7,8 @@ import numpy as np
 import torch
 
 from stl_gym.agents.bptt.rollout import rollout
-from stl_gym.compiled.devices import Replayed, send
-from stl_gym.logic.backends.tensor_engine import own_scorer
+from stl_gym.compiled.devices import CudaGraphed, send
+from stl_gym.logic.backends.tensor_engine import indexed_scorer
 from stl_gym.world.suite import Suite
 
 Pull = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from an index and states to a further gradient by the states
@@ -44,14 +44,14 @@ class GraphLearner:
     def __init__(self, policy: torch.nn.Module, suite: Suite, vectors: np.ndarray, index: np.ndarray) -> None:
         self.parameters = parameters = list(policy.parameters())
         shown = send(vectors[index], parameters[0])
-        score = own_scorer(suite.scorer, suite.world.horizon + 1, index, shown)
+        score = indexed_scorer(suite.scorer, suite.world.horizon + 1, index, shown)
 
         def gradients(starts: torch.Tensor, beta: torch.Tensor, weights: torch.Tensor) -> tuple[torch.Tensor, ...]:
             states = rollout(policy, starts, shown, suite.world)
             found = torch.autograd.grad(score(states, beta)[0], parameters, -weights)
             return score(states.detach(), None)[0], *(gradient.contiguous() for gradient in found)
 
-        self.gradients = Replayed(gradients)
+        self.gradients = CudaGraphed(gradients)
 
     def backpropagate(self, index: np.ndarray, starts: np.ndarray, beta: float, weights: torch.Tensor) -> torch.Tensor:
         scores, *gradients = self.gradients(send(starts, weights), weights.new_full((), beta), weights)

@@ -7,9 +7,9 @@ import numpy as np
 
 from stl_gym.agents.base import TrainedAgent
 from stl_gym.agents.bptt.network import NUMPY, Architecture
+from stl_gym.arrays import group_rows
 from stl_gym.embeddings.encoding import Encoding
 from stl_gym.errors import StlGymError
-from stl_gym.logic.seating import seat_by_owner
 from stl_gym.world.suite import Suite
 
 
@@ -41,7 +41,7 @@ class NetworkAgent(TrainedAgent):
         if architecture.members == 1:
             rows, places = np.s_[None], np.s_[0]
         else:
-            members, rows, places = seat_by_owner(observations[:, split:].argmax(axis=1))
+            members, rows, places = group_rows(observations[:, split:].argmax(axis=1))
             weights = {name: matrix[members] for name, matrix in weights.items()}
         inputs = inputs[rows]
         drive = architecture.drive(weights, inputs[..., split:])

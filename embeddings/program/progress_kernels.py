@@ -20,14 +20,14 @@ _TRUE = np.float32(1e6)
 # What is known of each node: the row after its subtree, the steps at which it is read, the highest node above it
 # that is read at step 0 only and is no `and` or `or`, and whether it can still change the verdict.
 _END, _START, _STOP, _CLAUSE, _OPEN = range(5)
-# The rows of values after the nodes': true, false, an until's wait for its window, and room for `_slide`.
-_EVER, _NEVER, _WAIT, _SPARE = range(layout.MOST_NODES, layout.MOST_NODES + 4)
+# The rows of values after the nodes': true, false, an until's wait for its window, and room for `_sliding_until`.
+_TOP, _BOTTOM, _WAIT, _SPARE = range(layout.MOST_NODES, layout.MOST_NODES + 4)
 
 
 def workspace(horizon: int) -> tuple[np.ndarray, np.ndarray]:
     """The ``values`` and ``facts`` that `track` needs. One more step stands for all past the end."""
     values = np.zeros((_SPARE + 1, horizon + 2, 4), np.float32)
-    values[_EVER], values[_NEVER] = _TRUE, -_TRUE
+    values[_TOP], values[_BOTTOM] = _TRUE, -_TRUE
     return values, np.empty((layout.MOST_NODES, 5), np.int64)
 
 
@@ -58,7 +58,7 @@ def _put(row: Pointer, t: int, lanes: Lanes) -> None:
 
 
 @routine
-def _survey(nodes: Pointer, facts: np.ndarray, horizon: int) -> int:
+def _index_tree(nodes: Pointer, facts: np.ndarray, horizon: int) -> int:
     """Fill in the facts that follow from the tree alone, and return its size."""
     count = 0
     while count < layout.MOST_NODES and nodes[count * NODE_COLUMNS + OPERATOR] != 0:
@@ -80,7 +80,7 @@ def _survey(nodes: Pointer, facts: np.ndarray, horizon: int) -> int:
 
 
 @inline
-def _slide(out: Pointer, kept: Pointer, taken: Pointer, spare: np.ndarray, window: Window, sign: int) -> None:
+def _sliding_until(out: Pointer, kept: Pointer, taken: Pointer, spare: np.ndarray, window: Window, sign: int) -> None:
     """The extreme of ``taken`` over each step's window, for as long as ``kept`` holds in it.
 
     A window is split at a pivot. The part after it is looked up, and the part before it grows by a step at a time,
@@ -109,9 +109,9 @@ def _windows(values: np.ndarray, node: int, kept: int, taken: int, window: Windo
     size = 4 * values.shape[1]
     out, held, found = at(values, node * size), at(values, kept * size), at(values, taken * size)
     if sign > 0:  # a constant sign leaves no branch in the loops
-        _slide(out, held, found, values[_SPARE], window, 1)
+        _sliding_until(out, held, found, values[_SPARE], window, 1)
     else:
-        _slide(out, held, found, values[_SPARE], window, -1)
+        _sliding_until(out, held, found, values[_SPARE], window, -1)
 
 
 @inline
@@ -147,11 +147,11 @@ def _evaluate(
                 _join(out, at(values, child * size), start, stop, sign)
                 child = facts[child, _END]
         elif kind == layout.EVENTUALLY:
-            _windows(values, node, _EVER if sign > 0 else _NEVER, node + 1, (start, stop, first, last), sign)
+            _windows(values, node, _TOP if sign > 0 else _BOTTOM, node + 1, (start, stop, first, last), sign)
         else:
             _windows(values, node, node + 1, facts[node + 1, _END], (start, stop, first, last), sign)
             if first:  # the left side holds until the window opens, too
-                _windows(values, _WAIT, _NEVER if sign > 0 else _EVER, node + 1, (start, stop, 0, first - 1), -sign)
+                _windows(values, _WAIT, _BOTTOM if sign > 0 else _TOP, node + 1, (start, stop, 0, first - 1), -sign)
                 _join(out, at(values, _WAIT * size), start, stop, -sign)
 
 
@@ -160,7 +160,7 @@ def track(rows: np.ndarray, margins: np.ndarray, now: int, values: np.ndarray, f
     """Fill the leaves' table at the end of each row, from the regions' ``margins`` up to step ``now``."""
     for episode in range(len(rows)):
         nodes, past = at(rows, (episode + 1) * rows.shape[1] - layout.SIZE), margins[episode]
-        count, leaf = _survey(nodes, facts, margins.shape[1] - 1), at(nodes, layout.LEAVES_FROM)
+        count, leaf = _index_tree(nodes, facts, margins.shape[1] - 1), at(nodes, layout.LEAVES_FROM)
         _evaluate(nodes, facts, values, past, now, 0, -1)
         for node in range(count):
             is_open = node == 0 or facts[int(nodes[node * NODE_COLUMNS + PARENT]), _OPEN] > 0

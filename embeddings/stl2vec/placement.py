@@ -7,7 +7,7 @@ import numpy as np
 
 from stl_gym.embeddings.stl2vec.contexts import closest_groups, context_counts, softmax, squared_gaps
 from stl_gym.embeddings.stl2vec.skipgram import fit_vectors
-from stl_gym.logic.engine import own_traces
+from stl_gym.logic.engine import generated_traces
 from stl_gym.world.suite import Suite
 
 _FORMULAS_AT_ONCE = 2048
@@ -41,7 +41,7 @@ class Contexts:
     def _usual_gap(self) -> float:
         return float(squared_gaps(self._scores, self._scores).mean()) or 1.0
 
-    @own_traces("the embedding's")
+    @generated_traces("the embedding's")
     def of(self, suite: Suite) -> np.ndarray:
         """Probabilities of shape ``(len(suite), contexts)``."""
         rows = []

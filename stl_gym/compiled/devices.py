@@ -30,7 +30,7 @@ def send(array: np.ndarray, like: Any) -> Any:
     return (tensor.pin_memory() if like.is_cuda else tensor).to(like.device, non_blocking=True)
 
 
-class Replayed:
+class CudaGraphed:
     """A function of tensors with fixed shapes, recorded as a CUDA graph on its first call and replayed after.
 
     A replay overwrites the tensors that the last one returned. On other devices it is an ordinary call.

@@ -51,7 +51,7 @@ def _polynomial(x: float, coefficients: tuple[float, ...]) -> float:
 
 
 @inline
-def decay(x: float) -> float:
+def exp_negative(x: float) -> float:
     """``exp(x)`` for ``x <= 0``. NaN gives 0, so that ``inf - inf`` carries no weight."""
     # The cut-off keeps products of a few weights clear of denormal numbers, which are slow.
     matters = x > -100.0

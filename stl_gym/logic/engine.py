@@ -43,7 +43,7 @@ def not_finite(atom: Formula, place: str, signals: Sequence[str], state: Iterabl
 
 
 @contextmanager
-def own_traces(owner: str) -> Iterator[None]:
+def generated_traces(owner: str) -> Iterator[None]:
     """Explain an undefined atom on traces that the user never gave."""
     try:
         yield
@@ -169,14 +169,14 @@ class Engine:
                 raise StlGymError(f"The index has shape {tuple(index_shape)}, but the traces' batch has {batch}.")
         return batch
 
-    def _tape(self, length: int, own: bool, smooth: bool) -> Tape:
-        tape = self._tapes.get((length, own, smooth))
+    def _tape(self, length: int, indexed: bool, smooth: bool) -> Tape:
+        tape = self._tapes.get((length, indexed, smooth))
         if tape is None:
             if len(self._tapes) >= _MOST_CACHED_TAPES:
                 self._tapes.clear()
             graph, roots = self.lower(length)
-            tape = compile_formulas(graph, [[root] for root in roots] if own else [roots], smooth)
-            self._tapes[length, own, smooth] = tape
+            tape = compile_formulas(graph, [[root] for root in roots] if indexed else [roots], smooth)
+            self._tapes[length, indexed, smooth] = tape
         return tape
 
     def _run(

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from stl_gym.errors import StlGymError, require_known
 from stl_gym.files import exists
-from stl_gym.logic.engine import own_traces
+from stl_gym.logic.engine import generated_traces
 from stl_gym.logic.formula import Formula
 from stl_gym.logic.rules import Rules
 from stl_gym.planning.gradient import GradientSolver
@@ -58,7 +58,7 @@ def plan(task: Formula | SuiteLike, world: WorldLike | None = None, *, rules: st
     return plan_suite(Suite.load(task, world, rules), **options)  # type: ignore[arg-type]
 
 
-@own_traces("the planner's")
+@generated_traces("the planner's")
 def plan_suite(
     suite: Suite,
     *,

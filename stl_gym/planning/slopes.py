@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from stl_gym.compiled.devices import Replayed, send
+from stl_gym.compiled.devices import CudaGraphed, send
 from stl_gym.planning.problems import Problems
 
 
@@ -28,11 +28,11 @@ class TensorSlope:
     def __init__(self, problems: Problems, device: str) -> None:
         import torch
 
-        from stl_gym.logic.backends.tensor_engine import FUNCTIONS, own_scorer
+        from stl_gym.logic.backends.tensor_engine import FUNCTIONS, indexed_scorer
 
         with torch.inference_mode(False):
             world, starts = problems.suite.world, torch.tensor(problems.starts, device=device)
-        score = own_scorer(problems.suite.scorer, world.horizon + 1, problems.index, starts)
+        score = indexed_scorer(problems.suite.scorer, world.horizon + 1, problems.index, starts)
 
         # It must not refer to `self`: a cycle would keep the CUDA graph alive until the collector runs.
         def slope(actions: torch.Tensor, beta: torch.Tensor) -> torch.Tensor:
@@ -45,7 +45,7 @@ class TensorSlope:
                 states = torch.stack([torch.stack(list(state), dim=1) for state in steps], dim=1)
                 return torch.autograd.grad(score(states, beta)[0].sum(), actions)[0]
 
-        self.starts, self.slope = starts, Replayed(slope)
+        self.starts, self.slope = starts, CudaGraphed(slope)
 
     def __call__(self, actions: Any, beta: float) -> Any:
         return self.slope(actions, actions.new_full((), beta))

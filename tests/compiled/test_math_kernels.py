@@ -5,7 +5,7 @@ import numpy as np
 from numpy.testing import assert_allclose
 
 from stl_gym import Engine
-from stl_gym.compiled.math_kernels import decay, log, sines_and_cosines, tanh32
+from stl_gym.compiled.math_kernels import exp_negative, log, sines_and_cosines, tanh32
 
 
 def tabulate(function, points):
@@ -16,7 +16,7 @@ def tabulate(function, points):
 
 def test_decay():
     points = np.concatenate([np.linspace(-99.9, 0, 5000), -np.logspace(-300, 0, 100)])
-    values = tabulate(decay, [*points, -101.0, -1e300, -np.inf, np.nan])
+    values = tabulate(exp_negative, [*points, -101.0, -1e300, -np.inf, np.nan])
     assert_allclose(values[:-4], np.exp(points), rtol=2e-15)
     assert values[-4:].tolist() == [0, 0, 0, 0]
 

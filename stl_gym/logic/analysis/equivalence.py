@@ -11,9 +11,9 @@ from stl_gym.logic import formula as f
 from stl_gym.logic.analysis.structure import canonical, conjuncts, rewrite
 from stl_gym.logic.syntax.parser import parse
 
-Duty = tuple[f.Formula, bool, int]  # a formula, the value it must have, and the steps that its window has run
-Duties = frozenset[Duty]
-Way = tuple[tuple[Duty, ...], tuple[Duty, ...]]  # what must hold now, and what on the next step
+Obligation = tuple[f.Formula, bool, int]  # a formula, the value it must have, and the steps that its window has run
+Obligations = frozenset[Obligation]
+Branch = tuple[tuple[Obligation, ...], tuple[Obligation, ...]]  # what must hold now, and what on the next step
 
 _TRUE = f.Truth(True)
 _EFFORT = 50_000_000  # some seconds
@@ -56,9 +56,9 @@ def _core(part: f.Formula) -> f.Formula:
     return part
 
 
-def _ways(duty: Duty) -> list[Way]:
-    """The ways to meet a duty, one level deep."""
-    formula, value, age = duty
+def _branches(item: Obligation) -> list[Branch]:
+    """The ways to meet an obligation, one level deep."""
+    formula, value, age = item
     match formula:
         case f.Truth(truth):
             return [((), ())] * (truth == value)
@@ -74,13 +74,13 @@ def _ways(duty: Duty) -> list[Way]:
             if age == last:
                 return [(ends, ())]
             return [(ends, ())] * len(ends) + [(holds, later)] if value else [(ends + holds, ()), (ends, later)]
-    return [((), (duty,))]  # an atom, which stays in the term for its negation to clash with
+    return [((), (item,))]  # an atom, which stays in the term for its negation to clash with
 
 
-def _without_weaker(duties: Iterable[Duty]) -> Duties:
+def _without_weaker(obligations: Iterable[Obligation]) -> Obligations:
     """Of several open windows of one until, the oldest is the hardest to meet and the newest the hardest to deny."""
-    kept: dict[tuple[f.Formula, bool, int | None], Duty] = {}
-    for formula, value, age in sorted(duties, key=lambda duty: duty[2] if duty[1] else -duty[2]):
+    kept: dict[tuple[f.Formula, bool, int | None], Obligation] = {}
+    for formula, value, age in sorted(obligations, key=lambda item: item[2] if item[1] else -item[2]):
         is_open = age >= (getattr(formula, "interval", None) or (0,))[0]
         kept[formula, value, None if is_open else age] = formula, value, age
     return frozenset(kept.values())
@@ -92,7 +92,7 @@ def _is_atom(part: object) -> bool:
 
 class _Search:
     def __init__(self, effort: int) -> None:
-        self._effort, self._known = effort, dict[Duty, list[Duties]]()
+        self._effort, self._known = effort, dict[Obligation, list[Obligations]]()
 
     def implies(self, premises: set[f.Formula], conclusions: set[f.Formula]) -> bool:
         return not any(self._is_satisfiable([*premises, ~part]) for part in sorted(conclusions - premises, key=str))
@@ -108,9 +108,9 @@ class _Search:
             groups.append((atoms, members))
         return all(self._has_fair_cycle(frozenset((part, True, 0) for part in each)) for _, each in reversed(groups))
 
-    def _least(self, terms: Iterable[Duties]) -> list[Duties]:
+    def _least(self, terms: Iterable[Obligations]) -> list[Obligations]:
         """Without the terms that ask more than another does."""
-        kept: list[Duties] = []
+        kept: list[Obligations] = []
         for term in sorted(set(terms), key=len):
             self._effort -= 1 + len(kept)
             if self._effort < 0:
@@ -119,35 +119,37 @@ class _Search:
                 kept.append(term)
         return kept
 
-    def _terms(self, duties: Iterable[Duty]) -> list[Duties]:
-        """The ways to meet them all. Each holds the values of some atoms now, and the duties of the next step."""
-        terms: list[Duties] = [frozenset()]
-        for ways in sorted(map(self._terms_of, duties), key=len):
+    def _terms(self, obligations: Iterable[Obligation]) -> list[Obligations]:
+        """The ways to meet them all: the values of some atoms now, and the obligations of the next step."""
+        terms: list[Obligations] = [frozenset()]
+        for ways in sorted(map(self._terms_of, obligations), key=len):
             denials = [{(formula, not value, age) for formula, value, age in way} for way in ways]
             pairs = product(terms, zip(ways, denials, strict=True))
             terms = self._least(term | way for term, (way, denial) in pairs if term.isdisjoint(denial))
         return terms
 
-    def _terms_of(self, duty: Duty) -> list[Duties]:
-        if duty not in self._known:
-            self._known[duty] = self._least(term.union(then) for now, then in _ways(duty) for term in self._terms(now))
-        return self._known[duty]
+    def _terms_of(self, item: Obligation) -> list[Obligations]:
+        if item not in self._known:
+            self._known[item] = self._least(
+                term.union(then) for now, then in _branches(item) for term in self._terms(now)
+            )
+        return self._known[item]
 
-    def _steps(self, state: Duties) -> Iterator[tuple[Duties, Duties]]:
-        """Each next state, with the endless untils that are put off on the way to it."""
-        untils = (_without_weaker(duty for duty in term if not _is_atom(duty[0])) for term in self._terms(state))
+    def _steps(self, state: Obligations) -> Iterator[tuple[Obligations, Obligations]]:
+        """Each next state, with the unbounded untils that are postponed on the way to it."""
+        untils = (_without_weaker(item for item in term if not _is_atom(item[0])) for term in self._terms(state))
         for later in self._least(untils):
-            yield later, frozenset(duty for duty in later if duty[1] and not getattr(duty[0], "interval", None))
+            yield later, frozenset(item for item in later if item[1] and not getattr(item[0], "interval", None))
 
-    def _has_fair_cycle(self, start: Duties) -> bool:
-        """Whether a cycle can be reached on which no until is put off at every step."""
+    def _has_fair_cycle(self, start: Obligations) -> bool:
+        """Whether a cycle can be reached on which no until is postponed at every step."""
         order, active, path = {start: 0}, [start], [(start, self._steps(start))]
-        dead: set[Duties] = set()
-        # For each component on the path: its first state, what the step into it put off, and what all its steps do.
-        roots: list[tuple[int, Duties, Duties | None]] = [(0, frozenset(), None)]
+        dead: set[Obligations] = set()
+        # For each component on the path: its first state, what the step into it postponed, and what all its steps do.
+        roots: list[tuple[int, Obligations, Obligations | None]] = [(0, frozenset(), None)]
         while path:
             state, steps = path[-1]
-            target, put_off = next(steps, (None, frozenset[Duty]()))
+            target, postponed = next(steps, (None, frozenset[Obligation]()))
             if target is None:
                 path.pop()
                 if roots[-1][0] == order[state]:
@@ -157,16 +159,16 @@ class _Search:
             elif target not in order:
                 order[target] = len(order)
                 active.append(target)
-                roots.append((order[target], put_off, None))
+                roots.append((order[target], postponed, None))
                 path.append((target, self._steps(target)))
             elif target not in dead:
                 while True:
                     first, entry, always = roots.pop()
-                    put_off = put_off if always is None else put_off & always
+                    postponed = postponed if always is None else postponed & always
                     if first <= order[target]:
                         break
-                    put_off &= entry
-                if not put_off:
+                    postponed &= entry
+                if not postponed:
                     return True
-                roots.append((first, entry, put_off))
+                roots.append((first, entry, postponed))
         return False

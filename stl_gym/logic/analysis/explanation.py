@@ -9,11 +9,11 @@ import numpy as np
 from stl_gym.arrays import as_numbers
 from stl_gym.logic import formula as f
 from stl_gym.logic.analysis.structure import has_trigger, samples_needed
-from stl_gym.logic.backends.timelines import Timelines, plain
+from stl_gym.logic.backends.timelines import Timelines, as_robustness
 from stl_gym.logic.engine import Engine, not_finite, one_verdict
 from stl_gym.logic.formula import Formula
 from stl_gym.logic.semantics.primitives import MIN, Extreme, Margin, Pad, Until, Window
-from stl_gym.logic.semantics.subformulas import Outline, Use
+from stl_gym.logic.semantics.subformulas import Occurrence, SubformulaGraph
 
 _POINTS_A_ZOOM, _ZOOMS = 257, 4  # of the search for a place on a step
 
@@ -61,7 +61,7 @@ class Explanation:
     def __init__(self, engine: Engine, states: np.ndarray, place: Callable[[int], str] = "step {}".format) -> None:
         engine.check_length(len(states))
         self._traces = as_numbers(states, "States")[None]
-        graph = Outline(engine.formulas[0], engine.signals, engine.regions, len(states), engine.scoring_rules)
+        graph = SubformulaGraph(engine.formulas[0], engine.signals, engine.regions, len(states), engine.scoring_rules)
         self._graph, self._read = graph, Timelines(graph, graph.spans([graph.root.primitive]))
         if fault := self._read.run(self._traces):
             raise not_finite(fault[0], place(fault[1]), engine.signals, states[fault[1]])
@@ -69,12 +69,12 @@ class Explanation:
         self.steps = min((first for first, _ in atoms), default=0), max((last for _, last in atoms), default=0)
         self.reasons: list[Reason] = []
         self.between: np.ndarray | None = None
-        self._deciding: dict[Formula, Use] = {}
-        found: tuple[Use, int] | None = graph.root, 0
+        self._deciding: dict[Formula, Occurrence] = {}
+        found: tuple[Occurrence, int] | None = graph.root, 0
         while found:
             use, step = found
             value = use.sign * self._read.at(use.primitive, step)
-            self.reasons.append(Reason(use.formula, step, plain(value), value > 0))
+            self.reasons.append(Reason(use.formula, step, as_robustness(value), value > 0))
             self._deciding[use.formula] = use
             found = self._deciding_operand(use, step)
 
@@ -92,7 +92,7 @@ class Explanation:
             if use in lasts and use.primitive in shown.spans:
                 first, last = shown.spans[use.primitive]
                 values = use.sign * shown.over(use.primitive, first, last)
-                timelines.append(Timeline(use.formula, first, plain(values), values > 0))
+                timelines.append(Timeline(use.formula, first, as_robustness(values), values > 0))
         return timelines
 
     @cached_property
@@ -101,10 +101,10 @@ class Explanation:
         root = self._graph.root
         if self.reasons[0].satisfied or self.between is not None:
             return None
-        is_open = bool(self._hopes[root.primitive][0])
+        is_open = bool(self._can_hold[root.primitive][0])
         return next(self._unmet(root, 0, is_open), None)
 
-    def _deciding_operand(self, use: Use, step: int) -> tuple[Use, int] | None:
+    def _deciding_operand(self, use: Occurrence, step: int) -> tuple[Occurrence, int] | None:
         operands, paths = {operand.primitive: operand for operand in reversed(use.operands)}, self._graph.paths
         number, value = use.primitive, self._read.at(use.primitive, step)
         while operands and number not in operands:
@@ -112,7 +112,7 @@ class Explanation:
                 return None
             if number in paths.clauses:
                 clause, margin = paths.describe(paths.clauses[number])
-                self.reasons.append(Reason(clause, step, plain(value), value > 0))
+                self.reasons.append(Reason(clause, step, as_robustness(value), value > 0))
                 self.between = self._worst_between(margin, step)
                 return None
             is_unexcused = value < 0 and number in paths.excusable
@@ -152,7 +152,7 @@ class Explanation:
             ends = points[[max(middle - 1, 0), min(middle + 1, _POINTS_A_ZOOM - 1)]]
         return points[middle]
 
-    def _unmet(self, use: Use, step: int, is_open: bool) -> Iterator[Duty]:
+    def _unmet(self, use: Occurrence, step: int, is_open: bool) -> Iterator[Duty]:
         """The duties under a failing use, through the operators that demand all of their operands."""
         formula, sign = use.formula, use.sign
         if has_trigger(formula, sign) and step < self._graph.length:
@@ -167,7 +167,7 @@ class Explanation:
             return
         for operand in use.operands if steps else ():
             start = self._read.spans[operand.primitive][0]
-            holds = self._holds(operand.primitive) if is_open else self._hopes[operand.primitive]
+            holds = self._holds(operand.primitive) if is_open else self._can_hold[operand.primitive]
             for failing in np.flatnonzero(~holds[steps.start - start : steps.stop - start])[:1].tolist():
                 yield from self._unmet(operand, steps.start + failing, is_open)
 
@@ -175,29 +175,29 @@ class Explanation:
         return self._read.over(number, *self._read.spans[number]) > 0
 
     @cached_property
-    def _hopes(self) -> dict[int, np.ndarray]:
+    def _can_hold(self) -> dict[int, np.ndarray]:
         """At each step of each primitive's span, whether it holds or could still come to if the trace went on."""
-        hopes, spans, end = dict[int, np.ndarray](), self._read.spans, self._graph.length - 1
+        can_hold, spans, end = dict[int, np.ndarray](), self._read.spans, self._graph.length - 1
 
         def until_first(value: bool, number: int, steps: np.ndarray) -> np.ndarray:
-            """For each step, the next at which a primitive's hope has this value. Past its span, there is hope."""
+            """For each step, the next at which `can_hold` has this value. Past its span, a primitive can hold."""
             start, stop = spans.get(number, (0, -1))
-            found = start + np.flatnonzero(hopes.get(number, np.empty(0, bool)) == value)
+            found = start + np.flatnonzero(can_hold.get(number, np.empty(0, bool)) == value)
             return np.append(found, stop + 1 if value else np.inf)[found.searchsorted(steps)].clip(steps)
 
         for number, (start, stop) in spans.items():
-            steps, hope = np.arange(start, stop + 1), self._holds(number)
+            steps, possible = np.arange(start, stop + 1), self._holds(number)
             match self._graph.primitives[number]:
                 case Extreme(sign, operands):
-                    rows = [hopes[each][start - spans[each][0] :][: len(steps)] for each in operands]
-                    hope = np.all(rows, axis=0) if sign == MIN else np.any(rows, axis=0)
+                    rows = [can_hold[each][start - spans[each][0] :][: len(steps)] for each in operands]
+                    possible = np.all(rows, axis=0) if sign == MIN else np.any(rows, axis=0)
                 case Pad(_, (operand,)):
-                    hope = until_first(True, operand, steps) == steps
+                    possible = until_first(True, operand, steps) == steps
                 case Window(sign, first, last, (operand,)):
                     limit = end + 1 if last is None else steps + last
-                    hope = (until_first(sign != MIN, operand, steps + first) <= limit) == (sign != MIN)
+                    possible = (until_first(sign != MIN, operand, steps + first) <= limit) == (sign != MIN)
                 case Until(first, last, (left, right)):
                     taken = until_first(True, right, steps + first)
-                    hope = taken <= np.minimum(steps + last + (last == end), until_first(False, left, steps))
-            hopes[number] = hope
-        return hopes
+                    possible = taken <= np.minimum(steps + last + (last == end), until_first(False, left, steps))
+            can_hold[number] = possible
+        return can_hold

@@ -8,7 +8,7 @@ import math
 from typing import Any
 
 from stl_gym.compiled.jit import Pointer, at, inline, routine
-from stl_gym.compiled.math_kernels import decay, log
+from stl_gym.compiled.math_kernels import exp_negative, log
 from stl_gym.logic.backends import instructions as op
 from stl_gym.logic.backends.arithmetic_kernels import accumulate, copy, fill
 
@@ -50,7 +50,7 @@ def extreme(step: Any, listed: Pointer, values: Pointer, weights: Pointer, lanes
         for i in range(size):
             term[i] = sharpness * (x[i] - out[i])
     for i in range(operands * size):  # one long loop, which vectorises even when `size` is 1
-        terms[i] = decay(terms[i])
+        terms[i] = exp_negative(terms[i])
     copy(total, terms, size)
     for k in range(1, operands):
         accumulate(total, at(terms, k * size), 1.0, size)
@@ -102,7 +102,7 @@ def scan(step: Any, values: Pointer, lanes: int, beta: float) -> None:
             _pick(out, x, running, sharpness, lanes)
             if not math.isinf(beta):
                 for i in range(lanes):
-                    out[i] += softness * log(1.0 + decay(-beta * abs(x[i] - running[i])))
+                    out[i] += softness * log(1.0 + exp_negative(-beta * abs(x[i] - running[i])))
 
 
 @inline
@@ -130,7 +130,7 @@ def scan_gradient(step: Any, values: Pointer, gradients: Pointer, lanes: int, be
                     chosen[i] += given[i]
             else:
                 for i in range(lanes):
-                    share = given[i] * decay(sharpness * (x[i] - out[i]))
+                    share = given[i] * exp_negative(sharpness * (x[i] - out[i]))
                     dx[i] += share
                     carried[i] += given[i] - share
         if backwards:

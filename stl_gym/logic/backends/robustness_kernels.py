@@ -17,7 +17,7 @@ NO_TRACES, NO_SINGLES = np.empty((0, 0, 0)), np.empty((0, 0, 0), np.float32)
 
 # An exact margin of 0 travels as plus or minus this, by whether its atom holds there.
 # The sign of a result is then its verdict.
-_HAIR = sys.float_info.min
+SIGNED_ZERO = sys.float_info.min
 
 
 @inline
@@ -25,7 +25,7 @@ def _margin(step: Any, values: Pointer, lanes: int, beta: float) -> int:
     """Returns the position of the first margin that is not finite, or -1."""
     size, scale, offset = step.count * lanes, step.a, step.b
     out, x = at(values, step.out * lanes), at(values, step.x * lanes)
-    at_zero = (_HAIR if step.extra else -_HAIR) if math.isinf(beta) else 0.0
+    at_zero = (SIGNED_ZERO if step.extra else -SIGNED_ZERO) if math.isinf(beta) else 0.0
     finite = 0
     for i in range(size):
         margin = scale * x[i] + offset
@@ -180,7 +180,7 @@ def score(
         for lane in range(lanes):
             for k in range(results):
                 value = values[roots[program, k] * lanes + lane]
-                scores[members[lane] * results + k] = value if abs(value) != _HAIR else 0.0
+                scores[members[lane] * results + k] = value if abs(value) != SIGNED_ZERO else 0.0
                 verdicts[members[lane] * results + k] = value > 0
 
         if len(gradient):

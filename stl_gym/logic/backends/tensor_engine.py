@@ -11,10 +11,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import torch
 
+from stl_gym.arrays import group_rows
 from stl_gym.limits import require_memory
 from stl_gym.logic.backends.unrolling import Unrolled
 from stl_gym.logic.engine import Engine
-from stl_gym.logic.seating import seat_by_owner
 from stl_gym.logic.semantics.primitives import (
     Affine,
     Arithmetic,
@@ -91,18 +91,18 @@ def _unrolled_size(graph: Graph, roots: list[int]) -> int:
 class TensorProgram:
     """An engine's formulas for traces of one length, as tables on a device.
 
-    With ``own``, it scores traces of shape ``(formulas, lanes, samples, signals)``, each on the formula of its
+    With ``indexed``, it scores traces of shape ``(formulas, lanes, samples, signals)``, each on the formula of its
     first axis. Without, it scores ``(1, lanes, samples, signals)`` on all. The result is ``(formulas, lanes)``.
     """
 
     @torch.inference_mode(False)  # the tables are cached, and a later call may need a gradient
-    def __init__(self, engine: Engine, length: int, own: bool, like: torch.Tensor) -> None:
+    def __init__(self, engine: Engine, length: int, indexed: bool, like: torch.Tensor) -> None:
         graph, roots = engine.lower(length)
         job = f"Unrolling {length:,} samples, for second or forward-mode derivatives or for a GPU,"
         require_memory(job, _BYTES_A_SCALAR * _unrolled_size(graph, roots))
         members: dict[tuple[int, Any, int], list[tuple[int, list[int], tuple[float, float, float]]]] = defaultdict(list)
         inputs, constants, results, depths = [], [], [], list[int]()
-        for block, program in enumerate([[root] for root in roots] if own else [roots]):
+        for block, program in enumerate([[root] for root in roots] if indexed else [roots]):
             unrolled, base = Unrolled(graph, program, len(engine.signals)), len(depths)
             results += [base + result for result in unrolled.results]
             for row, scalar in enumerate(unrolled.scalars, start=base):
@@ -180,18 +180,18 @@ class _Run(torch.autograd.Function):
 
 
 @torch.inference_mode(False)
-def own_scorer(engine: Engine, length: int, index: np.ndarray, like: torch.Tensor) -> Any:
+def indexed_scorer(engine: Engine, length: int, index: np.ndarray, like: torch.Tensor) -> Any:
     """A function of traces ``(len(index), length, signals)`` and β that gives `TensorProgram`'s two results."""
-    used, seats, (tables, places) = seat_by_owner(index)
-    seats, tables, places = (torch.as_tensor(array).to(like.device) for array in (seats, tables, places))
-    return partial(_score_own, tensor_program(engine, length, tuple(used.tolist()), like), seats, tables, places)
+    used, rows, (groups, places) = group_rows(index)
+    rows, groups, places = (torch.as_tensor(array).to(like.device) for array in (rows, groups, places))
+    return partial(_score_indexed, tensor_program(engine, length, tuple(used.tolist()), like), rows, groups, places)
 
 
-def _score_own(
-    program: TensorProgram, seats: Any, tables: Any, places: Any, traces: torch.Tensor, beta: Beta, plain: bool = False
+def _score_indexed(
+    program: TensorProgram, rows: Any, groups: Any, places: Any, traces: torch.Tensor, beta: Beta, plain: bool = False
 ) -> Any:
-    scores, finite = program(traces[seats], beta, plain)
-    return scores[tables, places], finite
+    scores, finite = program(traces[rows], beta, plain)
+    return scores[groups, places], finite
 
 
 def tensor_program(engine: Engine, length: int, used: tuple[int, ...] | None, like: torch.Tensor) -> TensorProgram:

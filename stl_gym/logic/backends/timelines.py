@@ -13,10 +13,10 @@ from stl_gym.logic.formula import Formula
 from stl_gym.logic.semantics.primitives import Graph, Span
 
 
-def plain(value: Any) -> Any:
+def as_robustness(value: Any) -> Any:
     """A value, or an array of them, as robustness. Till here 0 is a hair off, so that its sign is its verdict."""
-    is_hair = abs(value) == robustness_kernels._HAIR
-    return (0.0 if is_hair else value) if isinstance(value, float) else np.where(is_hair, 0.0, value)
+    is_zero = abs(value) == robustness_kernels.SIGNED_ZERO
+    return (0.0 if is_zero else value) if isinstance(value, float) else np.where(is_zero, 0.0, value)
 
 
 class Timelines:

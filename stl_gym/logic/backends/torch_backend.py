@@ -12,7 +12,7 @@ import torch
 from torch.autograd import forward_ad
 
 from stl_gym.errors import StlGymError
-from stl_gym.logic.backends.tensor_engine import own_scorer, tensor_program
+from stl_gym.logic.backends.tensor_engine import indexed_scorer, tensor_program
 from stl_gym.logic.engine import Engine, check_beta
 
 # Past these the tensor engine's tables or its padding cost more than a trip to the CPU.
@@ -145,7 +145,7 @@ def _plain_scorer(like: torch.Tensor, index: Any, engine: Engine, beta: float | 
     if index is None:
         program = _Untransformed.apply(lambda _: tensor_program(engine, length, None, like), None)
         return lambda states: program(states.reshape(1, *flat), beta, plain=True)[0].T.reshape(shape)
-    score = _Untransformed.apply(lambda owners: own_scorer(engine, length, owners.ravel(), like), index)
+    score = _Untransformed.apply(lambda labels: indexed_scorer(engine, length, labels.ravel(), like), index)
     return lambda states: score(states.reshape(flat), beta, plain=True)[0].reshape(shape)
 
 
@@ -196,10 +196,10 @@ def on_device(engine: Engine, states: torch.Tensor, index: Any, beta: float | No
         scores, finite = tensor_program(engine, length, None, traces)(traces[None], beta)
         scores = scores.T.reshape(*batch, -1)
     else:
-        owners = engine.assign(index, batch, size)[0]
-        counts = np.bincount(owners)
+        labels = engine.assign(index, batch, size)[0]
+        counts = np.bincount(labels)
         if np.count_nonzero(counts) * counts.max() > _MOST_PADDING * size:
             return None
-        scores, finite = own_scorer(engine, length, owners, traces)(traces, beta)
+        scores, finite = indexed_scorer(engine, length, labels, traces)(traces, beta)
         scores = scores.reshape(batch)
     return scores if finite else None

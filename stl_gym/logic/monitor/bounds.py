@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 
 from stl_gym.logic.backends.timelines import Timelines
-from stl_gym.logic.monitor.clocks import is_endless
+from stl_gym.logic.monitor.time_invariant import is_unbounded
 from stl_gym.logic.semantics.primitives import Affine, Graph, Input, Pad, Until, Window
 
 LOWER, UPPER = 0, 1
@@ -14,7 +14,7 @@ UNKNOWN = -math.inf, math.inf
 class Bounds(Timelines):
     """Runs on ``(1, length, 2 * inputs)``: each input's lower bound, then its upper one.
 
-    A window knows nothing of the steps past the last. An endless operator stops at the last step, which must
+    A window knows nothing of the steps past the last. An unbounded operator stops at the last step, which must
     therefore be as little known as all the steps that follow it.
     """
 
@@ -29,7 +29,7 @@ class Bounds(Timelines):
             match primitive:
                 case Input(column):
                     return graph.add(Input(2 * column + side))
-                case Until() if is_endless(primitive):
+                case Until() if is_unbounded(primitive):
                     primitive, beyond = primitive._replace(last=length - 1), -math.inf
                     operands = tuple(graph.add(Pad(beyond, (operand,))) for operand in operands)
                 case Until() | Window(last=int()):

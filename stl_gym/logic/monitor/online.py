@@ -13,16 +13,16 @@ import numpy as np
 from stl_gym.errors import StlGymError, require_whole
 from stl_gym.limits import require_memory
 from stl_gym.logic.analysis.structure import signals_read
-from stl_gym.logic.backends.timelines import Timelines, plain
+from stl_gym.logic.backends.timelines import Timelines, as_robustness
 from stl_gym.logic.engine import Engine, not_finite
 from stl_gym.logic.formula import Formula
 from stl_gym.logic.monitor.bounds import LOWER, UNKNOWN, UPPER, Bounds
-from stl_gym.logic.monitor.clocks import ENDLESS, Clocked
-from stl_gym.logic.monitor.residuals import Progression, TooIntricateError
+from stl_gym.logic.monitor.residuals import Progression, ResidualTooLargeError
 from stl_gym.logic.monitor.states import StateReader
-from stl_gym.logic.monitor.summary import Summary
+from stl_gym.logic.monitor.summary import ResidualBounds
+from stl_gym.logic.monitor.time_invariant import UNBOUNDED, TimeInvariant
 from stl_gym.logic.rules import Rules
-from stl_gym.logic.semantics.subformulas import Outline
+from stl_gym.logic.semantics.subformulas import SubformulaGraph
 from stl_gym.logic.syntax.parser import parse
 
 _STEPS_SUMMED_AT_ONCE = 64
@@ -53,7 +53,11 @@ class Part(NamedTuple):
 
 
 def _status(lower: float, upper: float) -> Status:
-    return Status(plain(lower), plain(upper), "satisfied" if lower > 0 else "violated" if upper < 0 else "undecided")
+    return Status(
+        as_robustness(lower),
+        as_robustness(upper),
+        "satisfied" if lower > 0 else "violated" if upper < 0 else "undecided",
+    )
 
 
 class SignalMonitor:
@@ -74,34 +78,34 @@ class SignalMonitor:
         self.rules = engine.scoring_rules
         self._row = StateReader(engine.signals, read, ordered=signals is not None)
         self._needed = int(engine.samples_needed[0])
-        require_whole("The samples that the formula needs", self._needed, most=ENDLESS // 4)
+        require_whole("The samples that the formula needs", self._needed, most=UNBOUNDED // 4)
         if horizon is not None:
-            require_whole("The horizon", horizon, least=0, most=ENDLESS // 4)
+            require_whole("The horizon", horizon, least=0, most=UNBOUNDED // 4)
             engine.check_length(horizon + 1)
-        self._outline = outline = Outline(self.formula, engine.signals, engine.regions, ENDLESS, self.rules)
-        self._clocked = clocked = Clocked(outline, outline.root.primitive)
-        self._entries = outline.entries()
-        inner = [clocked.inner[entry.use.primitive] for entry in self._entries if entry.inner]
-        self._watched = [*clocked.leaves.values(), *inner]
-        self._progression = Progression(clocked, self._watched, _STEPS_SUMMED_AT_ONCE)
+        self._graph = graph = SubformulaGraph(self.formula, engine.signals, engine.regions, UNBOUNDED, self.rules)
+        self._invariant = invariant = TimeInvariant(graph, graph.root.primitive)
+        self._entries = graph.entries()
+        inner = [invariant.inner[entry.use.primitive] for entry in self._entries if entry.inner]
+        self._watched = [*invariant.leaves.values(), *inner]
+        self._progression = Progression(invariant, self._watched, _STEPS_SUMMED_AT_ONCE)
         if (reach := self._progression.reach) > _FURTHEST_REACH:
             raise StlGymError(
                 f"Windows inside other temporal operators look {reach:,} steps ahead; a monitor's limit is "
                 f"{_FURTHEST_REACH:,}. Leave such a window open, or judge the whole trace with check."
             )
         self._now = now = int(self.rules.whole_path)  # a path's margins also read the state before
-        self._margins = Timelines(outline, dict.fromkeys(clocked.margins, (now, now)))
-        self._margin_rows = np.repeat(np.array([self._margins.origins[x] + now for x in clocked.margins], int), 2)
+        self._margins = Timelines(graph, dict.fromkeys(invariant.margins, (now, now)))
+        self._margin_rows = np.repeat(np.array([self._margins.origins[x] + now for x in invariant.margins], int), 2)
         self._latest = np.empty(0)
         self._lone_margins: dict[int, Timelines] = {}
-        self._summary = Summary(outline, clocked)
+        self._summary = ResidualBounds(graph, invariant)
         self._buffer = np.empty((1, 0, 0))
         self.reset()
 
     def reset(self) -> Status:
         """Begin a new trace."""
         self.samples = self._base = 0  # `_base` is the step in the buffer's first row
-        self._most = ENDLESS if self.horizon is None else self.horizon + 1
+        self._most = UNBOUNDED if self.horizon is None else self.horizon + 1
         self._least = self._needed if self.horizon is None else self._most
         self._summing = True
         self._residuals = self._summary.first_residuals
@@ -121,7 +125,7 @@ class SignalMonitor:
         if held + self._progression.reach + 2 >= length:
             self._make_room(held, length)
         newest = self._buffer[0, self.samples - self._base]
-        newest[: len(margins)], newest[len(margins)] = margins, math.inf  # the first clock: this step exists
+        newest[: len(margins)], newest[len(margins)] = margins, math.inf  # the first mask: this step exists
         self.samples, self._latest = self.samples + 1, row
         return self._evaluate()
 
@@ -134,7 +138,7 @@ class SignalMonitor:
             )
         self._engine.check_length(self.samples)
         self._least = self._most = self.samples
-        self._set_clocks()
+        self._set_masks()
         return self._evaluate()
 
     def parts(self) -> list[Part]:
@@ -142,7 +146,7 @@ class SignalMonitor:
         parts, latest = [], max(self.samples - 1, 0)
         for use, depth, inner in self._entries:
             if inner:
-                lower, upper = self._bounds.of(self._clocked.inner[use.primitive], latest - self._base)
+                lower, upper = self._bounds.of(self._invariant.inner[use.primitive], latest - self._base)
             else:
                 lower, upper = self._summary.of(use.primitive)
             status = _status(lower, upper) if use.sign > 0 else _status(-upper, -lower)
@@ -152,16 +156,16 @@ class SignalMonitor:
     def _evaluate(self) -> Status:
         self._bounds.run(self._buffer)
         self._summary.run(self._bounds)
-        self.status = _status(*self._summary.of(self._outline.root.primitive))
+        self.status = _status(*self._summary.of(self._graph.root.primitive))
         return self.status
 
     def _margins_alone(self, row: np.ndarray) -> np.ndarray:
         """The margins where some have no value, which is an error only if the formula reads them at this step."""
         bounds = []
-        for number in self._clocked.margins:
+        for number in self._invariant.margins:
             if number not in self._lone_margins:
-                self._lone_margins[number] = Timelines(self._outline, {number: (self._now, self._now)})
-            margin, (first, last) = self._lone_margins[number], self._clocked.spans_read[number]
+                self._lone_margins[number] = Timelines(self._graph, {number: (self._now, self._now)})
+            margin, (first, last) = self._lone_margins[number], self._invariant.spans_read[number]
             fault = margin.run(row)
             if fault and first <= self.samples <= last:
                 raise not_finite(fault[0], f"step {self.samples}", self._row.signals, row[0, -1])
@@ -172,7 +176,7 @@ class SignalMonitor:
         if self._summing:
             try:
                 self._residuals = self._progression.advance(self._residuals, self._bounds)
-            except TooIntricateError:
+            except ResidualTooLargeError:
                 self._summing = False
             else:
                 self._base += _STEPS_SUMMED_AT_ONCE
@@ -180,22 +184,22 @@ class SignalMonitor:
         return self._rebuffer(length + length // 2, kept=slice(0, held))
 
     def _rebuffer(self, length: int, kept: slice) -> None:
-        inputs = len(self._clocked.margins) + len(self._clocked.clocks)
+        inputs = len(self._invariant.margins) + len(self._invariant.masks)
         if length != self._buffer.shape[1]:
             require_memory("Monitoring this formula", 16 * length * inputs)
-            self._bounds = Bounds(self._clocked, self._watched, length)
+            self._bounds = Bounds(self._invariant, self._watched, length)
         rows, self._buffer = self._buffer[0, kept], np.empty((1, length, 2 * inputs))
         self._buffer[..., LOWER::2], self._buffer[..., UPPER::2] = UNKNOWN
         self._buffer[0, : len(rows), : rows.shape[1]] = rows
-        self._set_clocks()
+        self._set_masks()
         self._summary.prepare(self._residuals, self._bounds)
 
-    def _set_clocks(self) -> None:
+    def _set_masks(self) -> None:
         steps = self._base + np.arange(self._buffer.shape[1])[:, None]
-        firsts, lasts = np.array(self._clocked.clocks).T
+        firsts, lasts = np.array(self._invariant.masks).T
         surely = (firsts <= steps) & (steps <= lasts)
         maybe = surely.copy()
         surely[-1], maybe[-1] = False, steps[-1] <= lasts  # the last row stands for all later steps too
         surely[:-1, :1], maybe[:, :1] = steps[:-1] < max(self._least, self.samples), steps < self._most
-        clocks = self._buffer[0, :, len(self._margin_rows) :]
-        clocks[:, LOWER::2], clocks[:, UPPER::2] = (np.where(on, math.inf, -math.inf) for on in (surely, maybe))
+        masks = self._buffer[0, :, len(self._margin_rows) :]
+        masks[:, LOWER::2], masks[:, UPPER::2] = (np.where(on, math.inf, -math.inf) for on in (surely, maybe))

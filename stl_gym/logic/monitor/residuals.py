@@ -10,15 +10,15 @@ from functools import reduce
 from typing import NamedTuple
 
 from stl_gym.logic.monitor.bounds import LOWER, Bounds
-from stl_gym.logic.monitor.clocks import is_endless
+from stl_gym.logic.monitor.time_invariant import is_unbounded
 from stl_gym.logic.semantics.primitives import MAX, MIN, Affine, Extreme, Graph, Until, Window
 
 _MOST_TERMS = 256
 _WIDEST_WINDOW = 64
-_DEEPEST_ENDLESS_NESTING = 12
+_DEEPEST_UNBOUNDED_NESTING = 12
 
 
-class Later(NamedTuple):
+class FutureValue(NamedTuple):
     """A primitive's value at a step that is still held, times a sign."""
 
     primitive: int
@@ -26,16 +26,16 @@ class Later(NamedTuple):
     step: int
 
 
-Residual = dict[frozenset[Later], float]  # the greatest, over its terms, of the least of the number and the values
-_NOTHING = frozenset[Later]()
+Residual = dict[frozenset[FutureValue], float]  # max over the terms of min(number, *values)
+_NOTHING = frozenset[FutureValue]()
 
 
-class TooIntricateError(Exception):
+class ResidualTooLargeError(Exception):
     """Keeping the steps is cheaper than summing them up."""
 
 
 def pending(primitive: int, sign: int, step: int = 0) -> Residual:
-    return {frozenset([Later(primitive, sign, step)]): math.inf}
+    return {frozenset([FutureValue(primitive, sign, step)]): math.inf}
 
 
 def _join(kind: int, one: Residual, other: Residual) -> Residual:
@@ -52,11 +52,11 @@ def _join(kind: int, one: Residual, other: Residual) -> Residual:
                 if number > joined.get(term, -math.inf):
                     joined[term] = number
         if len(joined) > 4 * _MOST_TERMS:
-            raise TooIntricateError
+            raise ResidualTooLargeError
         if len(one) > 1 < len(other):
             joined = _pruned(joined)
     if len(joined) > _MOST_TERMS:
-        raise TooIntricateError
+        raise ResidualTooLargeError
     return joined
 
 
@@ -72,44 +72,44 @@ def _pruned(residual: Residual) -> Residual:
 class Progression:
     """Takes ``steps`` steps at a time out of residuals over a graph's primitives.
 
-    ``reach`` is how far past a step the windows look, with endless operators counting for nothing.
+    ``reach`` is how far past a step the windows look, with unbounded operators counting for nothing.
     """
 
     def __init__(self, graph: Graph, roots: Iterable[int], steps: int) -> None:
         self.steps, self._primitives = steps, graph.primitives
-        self._open: set[int] = set()  # those that hold an endless operator, and so never become a number
+        self._open: set[int] = set()  # those that hold an unbounded operator, and so never become a number
         reaches, depths = dict[int, int](), dict[int, int]()
         for number in graph.spans(roots):
             primitive = graph.primitives[number]
-            if is_endless(primitive) or self._open.intersection(primitive.operands):
+            if is_unbounded(primitive) or self._open.intersection(primitive.operands):
                 self._open.add(number)
-            ahead = 0 if is_endless(primitive) else getattr(primitive, "last", 0)
+            ahead = 0 if is_unbounded(primitive) else getattr(primitive, "last", 0)
             reaches[number] = ahead + max((reaches[operand] for operand in primitive.operands), default=0)
-            depths[number] = is_endless(primitive) + max((depths[each] for each in primitive.operands), default=0)
+            depths[number] = is_unbounded(primitive) + max((depths[each] for each in primitive.operands), default=0)
         self.reach, self._depth = max(reaches.values()), max(depths.values())
 
     def advance(self, residuals: Mapping[int, Residual], bounds: Bounds) -> dict[int, Residual]:
         """The residuals without the first ``steps`` steps. ``bounds`` must know these, and ``reach`` more."""
-        if self._depth > _DEEPEST_ENDLESS_NESTING:
-            raise TooIntricateError
-        laters = {later for residual in residuals.values() for term in residual for later in term}
+        if self._depth > _DEEPEST_UNBOUNDED_NESTING:
+            raise ResidualTooLargeError
+        futures = {future for residual in residuals.values() for term in residual for future in term}
         columns: dict[tuple[int, int], list[Residual]] = {}
-        for number, sign in self._needed(laters):
+        for number, sign in self._needed(futures):
             columns[number, sign] = self._column(number, sign, columns, bounds)
 
         def substituted(residual: Residual) -> Residual:
             whole: Residual = {}
             for term, number in residual.items():
                 product = {_NOTHING: number}
-                for later in term:
-                    product = _join(MIN, product, self._at(columns, *later))
+                for future in term:
+                    product = _join(MIN, product, self._at(columns, *future))
                 whole = _join(MAX, whole, product)
             return _pruned(whole)
 
         return {key: substituted(residual) for key, residual in residuals.items()}
 
-    def _needed(self, laters: Iterable[Later]) -> list[tuple[int, int]]:
-        needed = {(later.primitive, later.sign) for later in laters}
+    def _needed(self, futures: Iterable[FutureValue]) -> list[tuple[int, int]]:
+        needed = {(future.primitive, future.sign) for future in futures}
         for number in sorted(self._open, reverse=True):
             primitive = self._primitives[number]
             for sign in (1, -1):
@@ -147,7 +147,7 @@ class Progression:
             case Extreme(kind, operands):
                 rows = zip(*(columns[operand, sign] for operand in operands), strict=True)
                 return [reduce(lambda one, other: _join(sign * kind, one, other), row) for row in rows]
-            case _ if is_endless(primitive):
+            case _ if is_unbounded(primitive):
                 column = [pending(number, sign)]
                 for step in reversed(steps):
                     column.append(extend(column[-1], step))
@@ -157,4 +157,4 @@ class Progression:
                 for ahead in reversed(range(last)):
                     column = [extend(column[step], step + ahead, ahead >= first) for step in steps]
                 return column
-        raise TooIntricateError
+        raise ResidualTooLargeError

@@ -341,10 +341,10 @@ def _share(above: Expression, below: Expression, least: float) -> Expression:
 def _quadratic_root(start: Expression, middle: Expression, end: Expression) -> Expression:
     """The falling root. Its two usual forms each lose all precision somewhere, so this is their weighted mean."""
     curvature = 2 * (start + end) - 4 * middle
-    slope = end - start - curvature
-    root = apply("sqrt", apply("max", slope * slope - 4 * curvature * start, 0))
-    first, second = root - slope, -2 * curvature
-    return _share(2 * start * first + (slope + root) * second, first * first + second * second, TINY**2)
+    linear = end - start - curvature
+    root = apply("sqrt", apply("max", linear * linear - 4 * curvature * start, 0))
+    first, second = root - linear, -2 * curvature
+    return _share(2 * start * first + (linear + root) * second, first * first + second * second, TINY**2)
 
 
 _START, _MIDDLE, _END = map(Signal, ("start", "middle", "end"))

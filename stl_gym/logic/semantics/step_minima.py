@@ -22,9 +22,9 @@ def two_lines(functions: Functions, a0: Any, a1: Any, b0: Any, b1: Any) -> Any:
 def parabola(functions: Functions, start: Any, middle: Any, end: Any) -> Any:
     """The least value of the parabola through three equally spaced values, between the outer two."""
     least, greatest, curvature = functions["min"], functions["max"], 2 * (start + end) - 4 * middle
-    slope = end - start - curvature
-    share = least(greatest(-slope / greatest(2 * curvature, TINY), 0.0), 1.0)
-    return least(least(start, end), start + share * (slope + share * curvature))
+    linear = end - start - curvature
+    share = least(greatest(-linear / greatest(2 * curvature, TINY), 0.0), 1.0)
+    return least(least(start, end), start + share * (linear + share * curvature))
 
 
 STEP_MINIMA: dict[str, Callable[..., Any]] = {"two_lines": two_lines, "parabola": parabola}

@@ -12,31 +12,31 @@ _CONNECTIVES = f.Not | f.Junction | f.Implies | f.Iff
 
 
 @dataclass(frozen=True, eq=False)
-class Use:
+class Occurrence:
     """A subformula in its place, which settles its sign and how steps past the end count."""
 
     formula: f.Formula
     sign: int  # the primitive is the robustness times this
     primitive: int
     padded: bool  # its windows may pass the end of the trace
-    operands: tuple["Use", ...]  # none for an atom
+    operands: tuple["Occurrence", ...]  # none for an atom
 
 
 class Entry(NamedTuple):
-    use: Use
+    use: Occurrence
     depth: int
     inner: bool  # it lies inside a temporal operator
 
 
-class Outline(Lowering):
+class SubformulaGraph(Lowering):
     """The primitives of one formula, with its tree of uses under ``root``."""
 
     def __init__(
         self, formula: f.Formula, signals: Sequence[str], regions: Mapping[str, f.Formula], length: int, rules: Rules
     ) -> None:
         super().__init__(signals, regions, length, rules)
-        self._uses: dict[tuple[f.Formula, int, End], Use] = {}
-        self._asked: list[list[Use]] = [[]]  # what each lowering in progress has asked for
+        self._uses: dict[tuple[f.Formula, int, End], Occurrence] = {}
+        self._asked: list[list[Occurrence]] = [[]]  # what each lowering in progress has asked for
         self.add_formula(formula)
         self.root = self._asked[0][0]
 
@@ -48,7 +48,7 @@ class Outline(Lowering):
             places = {child: place for place, child in enumerate(formula.children)}
             operands = [use for use in self._asked.pop() if use.formula in places]
             operands.sort(key=lambda use: places[use.formula])
-            self._uses[key] = Use(formula, sign, primitive, end is not End.UNREACHED, tuple(operands))
+            self._uses[key] = Occurrence(formula, sign, primitive, end is not End.UNREACHED, tuple(operands))
         self._asked[-1].append(self._uses[key])
         return self._uses[key].primitive
 

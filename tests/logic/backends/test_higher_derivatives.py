@@ -8,7 +8,7 @@ from torch.autograd import functional
 from torch.testing import assert_close
 
 from stl_gym import Engine, StlGymError
-from stl_gym.logic.backends.tensor_engine import own_scorer
+from stl_gym.logic.backends.tensor_engine import indexed_scorer
 
 ENGINE = Engine(["F[0,2] sin(p) > q | G p * q > 0", "p > -1 U[1,2] sqrt(q * q + 1) > max(p, 0)", "true"], ["p", "q"])
 STATES = torch.tensor(np.random.default_rng(0).normal(size=(2, 3, 2)))
@@ -66,7 +66,7 @@ def test_jacobians_and_their_products(index):
 @pytest.mark.parametrize("engine", ["compiled", "tensor"])
 def test_a_gradient_penalty(engine):
     index = np.array([1, 0])
-    on_device = own_scorer(ENGINE, 3, index, STATES)
+    on_device = indexed_scorer(ENGINE, 3, index, STATES)
 
     def penalised(states):
         states = states if states.requires_grad else states.clone().requires_grad_()

@@ -6,7 +6,7 @@ import torch
 from random_formulas import BOXES, SIGNALS, RandomFormulas
 
 from stl_gym import Box, Engine, StlGymError
-from stl_gym.logic.backends.tensor_engine import own_scorer, tensor_program
+from stl_gym.logic.backends.tensor_engine import indexed_scorer, tensor_program
 from stl_gym.logic.backends.torch_backend import on_device
 
 REGIONS = {name: Box(*numbers).inside() for name, numbers in BOXES.items()}
@@ -21,7 +21,7 @@ def test_values_and_gradients_equal_the_compiled_engines(own, beta):
     traces, index = generator.normal(size=(150, length, 3)), generator.integers(60, size=150) if own else None
     tensor = torch.tensor(traces, requires_grad=True)
     if own:
-        scores, finite = own_scorer(engine, length, index, tensor)(tensor, beta)
+        scores, finite = indexed_scorer(engine, length, index, tensor)(tensor, beta)
     else:
         scores, finite = tensor_program(engine, length, None, tensor)(tensor[None], beta)
         scores = scores.T
@@ -50,7 +50,7 @@ def test_errors_are_left_to_the_compiled_engine():
 
 def test_nothing_is_read_back_from_the_device(paper369):
     states = torch.empty(738, 21, 3, device="meta", requires_grad=True)  # reading a value of it raises
-    scores, _ = own_scorer(paper369, 21, np.repeat(np.arange(369), 2), states)(states, states.new_full((), 5.0))
+    scores, _ = indexed_scorer(paper369, 21, np.repeat(np.arange(369), 2), states)(states, states.new_full((), 5.0))
     assert torch.autograd.grad(scores.sum(), states)[0].shape == states.shape
 
 

@@ -1,8 +1,8 @@
 """A formula's primitives, restated so that they mean the same from any step on, whatever the trace's length.
 
-What depends on the step's number becomes a *clock*: an input that is infinite, and above 0 within a range of steps.
-The first clock says that the step exists. Each outermost window gets a clock too, and so runs to the end:
-``F[a,b] p`` becomes ``F (clock & p)``. Its width then costs the monitor nothing.
+What depends on the step's number becomes a *mask*: an input that is infinite, and above 0 within a range of steps.
+The first mask says that the step exists. Each outermost window gets a mask too, and so runs to the end:
+``F[a,b] p`` becomes ``F (mask & p)``. Its width then costs the monitor nothing.
 """
 
 import math
@@ -22,27 +22,27 @@ from stl_gym.logic.semantics.primitives import (
     Window,
 )
 
-ENDLESS = 2**62  # the length that a trace of unknown length is lowered for
+UNBOUNDED = 2**62  # the length that a trace of unknown length is lowered for
 
 
-def is_endless(primitive: object) -> bool:
-    return isinstance(primitive, Window | Until) and primitive.last in (None, ENDLESS - 1)
+def is_unbounded(primitive: object) -> bool:
+    return isinstance(primitive, Window | Until) and primitive.last in (None, UNBOUNDED - 1)
 
 
-class Clocked(Graph):
-    """Its inputs are the ``margins`` of ``source``, then the ``clocks``.
+class TimeInvariant(Graph):
+    """Its inputs are the ``margins`` of ``source``, then the ``masks``.
 
     ``inner`` maps the source's primitives to these. ``connectives`` are those of the source above all temporal
     ones, operands first, and ``leaves`` maps what they connect to primitives that give the same at step 0.
     """
 
     def __init__(self, source: Graph, root: int) -> None:
-        super().__init__(length=ENDLESS)
+        super().__init__(length=UNBOUNDED)
         self.spans_read = source.spans([root])
         self.margins = [number for number in self.spans_read if isinstance(source.primitives[number], Margin)]
-        self.clocks: list[Span] = []
+        self.masks: list[Span] = []
         self.inner = {number: self.add(Input(column)) for column, number in enumerate(self.margins)}
-        self._exists = self._clock(0, ENDLESS)
+        self._exists = self._mask(0, UNBOUNDED)
         for number in self.spans_read:
             primitive = source.primitives[number]
             operands = tuple(self.inner[operand] for operand in primitive.operands if operand in self.inner)
@@ -68,26 +68,26 @@ class Clocked(Graph):
                 case Extreme() | Affine():
                     self.connectives.append(number)
                     outer.update(source.primitives[number].operands)
-                case primitive if is_endless(primitive):
+                case primitive if is_unbounded(primitive):
                     self.leaves[number] = self.inner[number]
                 case Window(sign, first, int(last), (operand,)):
-                    self.leaves[number] = self._to_the_end(sign, self._clock(first, last), operand)
+                    self.leaves[number] = self._to_the_end(sign, self._mask(first, last), operand)
                 case Until(first, last, (left, right)):
-                    taken = self._only_while(self._clock(first, last), right, -math.inf)
-                    self.leaves[number] = self.add(Until(0, ENDLESS - 1, (left, taken)))
+                    taken = self._only_while(self._mask(first, last), right, -math.inf)
+                    self.leaves[number] = self.add(Until(0, UNBOUNDED - 1, (left, taken)))
                 case _:
                     self.leaves[number] = self.inner[number]
         self.connectives.reverse()
 
-    def _clock(self, first: int, last: int) -> int:
-        if (first, last) not in self.clocks:
-            self.clocks.append((first, last))
-        return self.add(Input(len(self.margins) + self.clocks.index((first, last))))
+    def _mask(self, first: int, last: int) -> int:
+        if (first, last) not in self.masks:
+            self.masks.append((first, last))
+        return self.add(Input(len(self.margins) + self.masks.index((first, last))))
 
-    def _only_while(self, clock: int, operand: int, otherwise: float) -> int:
+    def _only_while(self, mask: int, operand: int, otherwise: float) -> int:
         if otherwise < 0:
-            return self.add(Extreme(MIN, (operand, clock)))
-        return self.add(Extreme(MAX, (operand, self.add(Affine(-1.0, 0.0, (clock,))))))
+            return self.add(Extreme(MIN, (operand, mask)))
+        return self.add(Extreme(MAX, (operand, self.add(Affine(-1.0, 0.0, (mask,))))))
 
-    def _to_the_end(self, sign: int, clock: int, operand: int) -> int:
-        return self.add(Window(sign, 0, None, (self._only_while(clock, operand, -sign * math.inf),)))
+    def _to_the_end(self, sign: int, mask: int, operand: int) -> int:
+        return self.add(Window(sign, 0, None, (self._only_while(mask, operand, -sign * math.inf),)))
