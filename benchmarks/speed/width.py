@@ -26,7 +26,7 @@ from stl_gym.agents.sb3 import StlVecEnv
 from stl_gym.language.training.curriculum import WORDING
 from stl_gym.language.training.synthesis import REGIONS, Wording
 from stl_gym.rendering import panel
-from stl_gym.rendering.canvas import lettering, pygame
+from stl_gym.rendering.canvas import pygame, text_sprite
 from stl_gym.workflows.play import screen
 from stl_gym.workflows.play.attempts import Pilot, Task
 from stl_gym.workflows.play.game import Game
@@ -181,7 +181,7 @@ def played(horizon):
     game = Game(Pilot(suite.world, None, 0), Task(str(suite[0])), start, [], ThreadPoolExecutor(1))
 
     def call():
-        lettering.cache_clear()  # a short episode would find all its text drawn already
+        text_sprite.cache_clear()  # a short episode would find all its text drawn already
         game.episode.restart()
         for _ in range(horizon):
             game.episode.follow()

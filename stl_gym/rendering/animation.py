@@ -21,9 +21,10 @@ _MOST_STEPS_SHOWN = 250  # of one episode
 
 
 def save_gif(trajectories: Series | Mapping[str, Series], path: PathLike) -> None:
-    """Play the trajectories one after another, with a frame for each state and a pause on each verdict.
+    """Write one trajectory, several, or a mapping to either, as a looping GIF at ``path``.
 
-    An episode of more than 250 steps shows 250 that are evenly spaced. The trail still passes through every state.
+    They play one after another, with a frame for each state and a pause on each verdict. An episode of more than
+    250 steps shows 250 that are evenly spaced. The trail still passes through every state.
     """
     listed = as_list(trajectories)
     if Path(path).suffix.lower() != ".gif":
@@ -64,9 +65,9 @@ class _Palette:
     """
 
     def __init__(self) -> None:
-        inks = [style.INK, style.MUTED, style.TRAIL, style.GOOD, style.BAD]
-        grounds = [style.PAPER, *(look.fill for look in style.LOOKS if look.fill)]
-        pairs = {(style.PAPER, ink) for ink in inks} | {(ground, style.TRAIL) for ground in grounds}
+        strokes = [style.INK, style.MUTED, style.TRAIL, style.GOOD, style.BAD]
+        fills = [style.PAPER, *(look.fill for look in style.LOOKS if look.fill)]
+        pairs = {(style.PAPER, ink) for ink in strokes} | {(fill, style.TRAIL) for fill in fills}
         for look in style.LOOKS:
             pairs |= set(product([look.fill or style.PAPER], [look.edge, look.text, look.hatch or style.GRID]))
         ends = np.array([[ImageColor.getrgb(colour) for colour in pair] for pair in sorted(pairs)])

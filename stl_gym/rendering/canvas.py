@@ -1,4 +1,4 @@
-"""Smooth shapes and text for pygame, whose own shapes have jagged edges. Nothing here needs a display."""
+"""Anti-aliased shapes and text for pygame, by supersampling. Nothing here needs a display."""
 
 import os
 from collections.abc import Sequence
@@ -11,15 +11,15 @@ from stl_gym.rendering import style
 from stl_gym.rendering.style import Look
 from stl_gym.rendering.text import font
 
-# pygame greets on standard output when imported, which would spoil a command's JSON.
+# pygame prints a banner on standard output when imported, which would spoil a command's JSON.
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 import pygame
 
-__all__ = ["arrow", "disc", "lettering", "paint_areas", "pill", "put", "pygame", "surface_on"]
+__all__ = ["arrow", "disc", "paint_areas", "put", "pygame", "surface_on", "text_badge", "text_sprite"]
 
-_FINE = 3  # shapes are drawn this many times too large, then shrunk
+_SUPERSAMPLE = 3  # anti-aliasing: shapes are drawn this many times too large, then downsampled
 _HATCH_SPACING = 8
-_DART = np.array([[0, -13], [9.5, 10], [0, 5], [-9.5, 10]])
+_ARROWHEAD = np.array([[0, -13], [9.5, 10], [0, 5], [-9.5, 10]])
 
 
 def surface_on(pixels: np.ndarray) -> pygame.Surface:
@@ -28,7 +28,7 @@ def surface_on(pixels: np.ndarray) -> pygame.Surface:
 
 
 def put(target: pygame.Surface, sprite: pygame.Surface, x: float, y: float, anchor: str = "center") -> int:
-    """Place a sprite by one of `pygame.Rect`'s named points, and return where its right side lies."""
+    """Blit ``sprite`` onto ``target`` with its `pygame.Rect` point ``anchor`` at (x, y). Returns its right edge."""
     place = sprite.get_rect(**{anchor: (round(x), round(y))})
     target.blit(sprite, place)
     return place.right
@@ -37,11 +37,11 @@ def put(target: pygame.Surface, sprite: pygame.Surface, x: float, y: float, anch
 def paint_areas(
     target: pygame.Surface, areas: Sequence[tuple[np.ndarray, Look]], grid: Sequence[pygame.Rect] = ()
 ) -> None:
-    """Cover a surface with a grid and with areas, whose outlines are in its pixels."""
-    fine = pygame.Surface((target.get_width() * _FINE, target.get_height() * _FINE), depth=32)
+    """Fill ``target`` with the ``grid`` lines and the ``areas``: each a ``(corners, 2)`` pixel outline and its look."""
+    fine = pygame.Surface((target.get_width() * _SUPERSAMPLE, target.get_height() * _SUPERSAMPLE), depth=32)
     fine.fill(style.PAPER)
     for line in grid:
-        fine.fill(style.GRID, [side * _FINE for side in line])
+        fine.fill(style.GRID, [side * _SUPERSAMPLE for side in line])
     shapes = [(_fine_corners(outline, look.edge_width), look) for outline, look in areas]
     for corners, look in shapes:
         if look.fill:
@@ -50,15 +50,15 @@ def paint_areas(
         if look.hatch:
             _hatch(fine, corners, look.hatch)
     for corners, look in shapes:
-        _stroke(fine, corners, look.edge, look.edge_width * _FINE)
-    target.blit(_shrunk(fine), (0, 0))
+        _stroke(fine, corners, look.edge, look.edge_width * _SUPERSAMPLE)
+    target.blit(_downsample(fine), (0, 0))
 
 
 def _fine_corners(outline: np.ndarray, edge_width: int) -> np.ndarray:
     """Upright and level sides are moved onto whole pixels, so that they stay crisp."""
     straight = (outline == np.roll(outline, 1, axis=0)) | (outline == np.roll(outline, -1, axis=0))
     crisp = np.round(outline) + edge_width % 2 / 2 if straight.all() else outline
-    return crisp * _FINE - 0.5
+    return crisp * _SUPERSAMPLE - 0.5
 
 
 def _stroke(target: pygame.Surface, corners: np.ndarray, colour: str, width: float) -> None:
@@ -73,7 +73,7 @@ def _stroke(target: pygame.Surface, corners: np.ndarray, colour: str, width: flo
 
 def _hatch(target: pygame.Surface, corners: np.ndarray, colour: str) -> None:
     """Rule a convex shape with lines on which x + y is constant."""
-    sums, spacing = corners.sum(axis=1), _HATCH_SPACING * _FINE
+    sums, spacing = corners.sum(axis=1), _HATCH_SPACING * _SUPERSAMPLE
     # The two chains of corners that lead from the least sum to the greatest bound each line.
     order = np.roll(np.arange(len(corners)), -sums.argmin())
     peak = sums[order].argmax()
@@ -86,52 +86,57 @@ def _hatch(target: pygame.Surface, corners: np.ndarray, colour: str) -> None:
 
 def _blank(width: int, height: int, rim: str) -> pygame.Surface:
     """A clear, oversized surface. Its hidden colour is the rim's, since shrinking mixes the two."""
-    fine = pygame.Surface((width * _FINE, height * _FINE), pygame.SRCALPHA, 32)
+    fine = pygame.Surface((width * _SUPERSAMPLE, height * _SUPERSAMPLE), pygame.SRCALPHA, 32)
     fine.fill(rim + "00")
     return fine
 
 
-def _shrunk(fine: pygame.Surface) -> pygame.Surface:
+def _downsample(fine: pygame.Surface) -> pygame.Surface:
     """Average each block of pixels. pygame's `smoothscale` rounds down, which would grey the white."""
     # CMYK is Pillow's mode for four independent bytes, so their order does not matter.
     image = Image.frombuffer("CMYK", fine.get_size(), np.asarray(fine.get_buffer()), "raw", "CMYK", 0, 1)
-    small = pygame.Surface((image.width // _FINE, image.height // _FINE), fine.get_flags(), fine)
-    small.get_buffer().write(image.reduce(_FINE).tobytes())
+    small = pygame.Surface((image.width // _SUPERSAMPLE, image.height // _SUPERSAMPLE), fine.get_flags(), fine)
+    small.get_buffer().write(image.reduce(_SUPERSAMPLE).tobytes())
     return small
 
 
 @lru_cache(maxsize=32)
 def disc(diameter: int, colour: str, rim: str = style.PAPER, rim_width: int = 1) -> pygame.Surface:
-    fine, radius = _blank(diameter, diameter, rim), diameter * _FINE / 2
+    """A cached sprite of a filled circle with a rim. Sizes are pixels, and colours are ``#rrggbb``."""
+    fine, radius = _blank(diameter, diameter, rim), diameter * _SUPERSAMPLE / 2
     pygame.draw.circle(fine, rim, (radius, radius), radius)
-    pygame.draw.circle(fine, colour, (radius, radius), radius - rim_width * _FINE)
-    return _shrunk(fine)
+    pygame.draw.circle(fine, colour, (radius, radius), radius - rim_width * _SUPERSAMPLE)
+    return _downsample(fine)
 
 
 @lru_cache(maxsize=720)
 def arrow(degrees: int, colour: str, scale: float = 1.0) -> pygame.Surface:
-    """A dart with a light rim, turned clockwise from straight up."""
+    """A cached 36 x 36 sprite of an arrowhead, turned ``degrees`` clockwise from straight up."""
     sine, cosine = np.sin(np.radians(degrees)), np.cos(np.radians(degrees))
     fine = _blank(36, 36, style.PAPER)
-    corners = (_DART @ [[cosine, sine], [-sine, cosine]] * scale + 18) * _FINE
-    pygame.draw.lines(fine, style.PAPER, True, corners.tolist(), 3 * _FINE)
+    corners = (_ARROWHEAD @ [[cosine, sine], [-sine, cosine]] * scale + 18) * _SUPERSAMPLE
+    pygame.draw.lines(fine, style.PAPER, True, corners.tolist(), 3 * _SUPERSAMPLE)
     pygame.draw.polygon(fine, colour, corners.tolist())
-    return _shrunk(fine)
+    return _downsample(fine)
 
 
 @lru_cache(maxsize=1024)
-def lettering(text: str, size: int, colour: str, bold: bool = False) -> pygame.Surface:
-    """One line of text. Pillow sets it, because pygame's fonts die when any library calls `pygame.quit`."""
+def text_sprite(text: str, size: int, colour: str, bold: bool = False) -> pygame.Surface:
+    """A cached sprite of one line of ``text``, in type of ``size`` pixels.
+
+    Pillow draws it, because pygame's fonts become invalid when any library calls `pygame.quit`.
+    """
     face = font(size, bold)
     image = Image.new("RGBA", (round(face.getlength(text)) + 2, sum(face.getmetrics())), colour + "00")
     ImageDraw.Draw(image).text((1, 0), text, colour, face)
     return pygame.image.frombuffer(image.tobytes(), image.size, "RGBA").copy()
 
 
-def pill(text: str, colour: str) -> pygame.Surface:
-    words = lettering(text, 13, style.PAPER, True)
+def text_badge(text: str, colour: str) -> pygame.Surface:
+    """A sprite of white ``text`` on a rounded rectangle of ``colour``."""
+    words = text_sprite(text, 13, style.PAPER, True)
     fine = _blank(words.get_width() + 20, 24, colour)
-    pygame.draw.rect(fine, colour, fine.get_rect(), border_radius=12 * _FINE)
-    badge = _shrunk(fine)
+    pygame.draw.rect(fine, colour, fine.get_rect(), border_radius=12 * _SUPERSAMPLE)
+    badge = _downsample(fine)
     put(badge, words, badge.get_width() / 2, 12)
     return badge

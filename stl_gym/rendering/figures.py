@@ -37,12 +37,15 @@ LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 def new_figure(
     rows: int = 1, columns: int = 1, size: tuple[float, float] = (6.4, 4.2), **options: Any
 ) -> tuple[Figure, Any]:
-    """Like `pyplot.subplots`, in the project's look. ``size`` is in inches."""
+    """A figure and its axes in the project's style, as from `pyplot.subplots`, which takes the ``options``.
+
+    ``size`` is the width and the height in inches.
+    """
     figure = Figure(figsize=size, layout="constrained", facecolor=style.PAPER)
     FigureCanvasAgg(figure)
     axes = figure.subplots(rows, columns, **options)
     for ax in figure.axes:
-        _dress(ax)
+        _style_axes(ax)
         ax.spines[["top", "right"]].set_visible(False)
         ax.set_prop_cycle(color=style.SERIES_COLOURS)
     return figure, axes
@@ -59,7 +62,10 @@ def save_figure(figure: Figure | Axes, path: PathLike) -> None:
 
 
 def add_legend(ax: Axes, handles: Sequence[Artist], labels: Sequence[str], **options: Any) -> Legend:
-    """A legend whose labels stay as written; Matplotlib reads `$` as mathematics and may drop `_name`."""
+    """Add and return a legend, with the ``options`` of `Axes.legend`.
+
+    The ``labels`` stay as written; Matplotlib would read `$` as mathematics and may drop `_name`.
+    """
     options = {"frameon": False, "fontsize": 9, "labelcolor": style.INK, **options}
     legend = ax.legend(handles, ["?"] * len(labels), **options)
     for text, label in zip(legend.get_texts(), labels, strict=True):
@@ -106,7 +112,7 @@ def _figure_of(part: Any) -> Figure:
     return part if isinstance(part, Figure) else _figure_of(part.figure)
 
 
-def _dress(ax: Axes) -> None:
+def _style_axes(ax: Axes) -> None:
     ax.set_facecolor(style.PAPER)
     ax.set_axisbelow(True)
     ax.grid(True, color=style.GRID, linewidth=0.8)
@@ -127,7 +133,7 @@ def _map_axis(view: View) -> Axes:
 
 
 def _frame_map(ax: Axes, view: View) -> None:
-    _dress(ax)
+    _style_axes(ax)
     ax.spines[:].set_visible(True)
     for axis, (title, ticks, labels) in zip((ax.xaxis, ax.yaxis), axes_of(view), strict=True):
         axis.set_ticks(ticks, labels)

@@ -12,7 +12,7 @@ from stl_gym.logic.analysis.structure import check_names
 from stl_gym.logic.formula import Formula
 from stl_gym.logic.syntax.parser import parse
 from stl_gym.rendering import style
-from stl_gym.rendering.canvas import arrow, disc, lettering, paint_areas, pill, put, pygame, surface_on
+from stl_gym.rendering.canvas import arrow, disc, paint_areas, put, pygame, surface_on, text_badge, text_sprite
 from stl_gym.rendering.scene import Label, Scene
 from stl_gym.rendering.text import fit_title, score_text
 from stl_gym.rendering.view import axes_of, positions, view_of
@@ -29,21 +29,24 @@ _CACHED_BACKGROUNDS = 32  # 1.5 MB each
 _FARTHEST = 20_000  # pixels; pygame's lines overflow far beyond this
 _EDGE_INSET = 15
 # pygame's smooth lines are one pixel wide, so the trail is several side by side.
-_STRANDS = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]]) - 0.5
+_LINE_OFFSETS = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]]) - 0.5
 
 
 class Outcome(NamedTuple):
+    """The verdict that a finished episode's frame shows."""
+
     robustness: float
     satisfied: bool
     failure: Failure | None = None
 
     @staticmethod
     def of(trajectory: Trajectory) -> "Outcome":
+        """The robustness, the verdict and the failure of a scored ``trajectory``."""
         return Outcome(trajectory.robustness, trajectory.satisfied, trajectory.failure)
 
 
 class Renderer:
-    """Draws episodes in one world. ``states`` is the ``(t + 1, states)`` trace so far."""
+    """Draws episodes in one ``world``, and caches the background of each formula."""
 
     def __init__(self, world: World) -> None:
         self.world = world
@@ -58,7 +61,10 @@ class Renderer:
         return Renderer, (self.world,)
 
     def frame(self, formula: str | Formula, states: ArrayLike, outcome: Outcome | None = None) -> np.ndarray:
-        """A new uint8 array of shape ``(HEIGHT, WIDTH, 3)``."""
+        """Draw ``formula`` and the ``(t + 1, states)`` trace so far, with the verdict if ``outcome`` is given.
+
+        Returns a new uint8 array of shape ``(HEIGHT, WIDTH, 3)``.
+        """
         trace = self.world.vehicle.check_state(states)
         if trace.ndim != 2 or not len(trace):
             raise StlGymError(f"A trace has one row for each step so far, not the shape {trace.shape}.")
@@ -79,11 +85,11 @@ class Renderer:
         return pixels
 
     def show(self, formula: str | Formula, states: ArrayLike, outcome: Outcome | None = None) -> None:
-        """Put the frame in a window, waiting as needed to keep to `FRAMES_PER_SECOND`."""
+        """Put the `frame` of these arguments in a window, waiting as needed to keep to `FRAMES_PER_SECOND`."""
         self._window.show(self.frame(formula, states, outcome))
 
     def close(self) -> None:
-        """Give up the window and the cache. Both come back when needed."""
+        """Release the window and the cache. The next frame makes them again."""
         self._window.close()
         self._background.cache_clear()
 
@@ -109,8 +115,8 @@ class Renderer:
     def _draw_trail(self, surface: pygame.Surface, points: np.ndarray) -> None:
         if len(points) < 2:
             return
-        for strand in _STRANDS:
-            pygame.draw.aalines(surface, style.TRAIL, False, (points + strand).tolist())
+        for offset in _LINE_OFFSETS:
+            pygame.draw.aalines(surface, style.TRAIL, False, (points + offset).tolist())
         # With a rim, the close dots of a long episode would wipe out the line.
         dot = disc(10, style.TRAIL) if self.world.horizon <= 50 else disc(4, style.TRAIL, style.TRAIL)
         corners = np.round(points[:-1] - dot.get_width() / 2).tolist()
@@ -127,7 +133,7 @@ class Renderer:
         put(surface, disc(28, style.PAPER, style.INK, 2), x, y)
         put(surface, arrow(_degrees(math.atan2(point[0] - x, y - point[1])), style.INK, 0.6), x, y)
         text = "off the map at ({:.4g}, {:.4g})".format(*place).replace("-", "−")
-        words = lettering(text, style.LABEL_SIZE, style.INK)
+        words = text_sprite(text, style.LABEL_SIZE, style.INK)
         side, anchor = (-18, "midright") if x > _MAP.centerx else (18, "midleft")
         surface.fill(style.PAPER, words.get_rect(**{anchor: (round(x + side), round(y))}))
         put(surface, words, x + side, y, anchor)
@@ -135,22 +141,22 @@ class Renderer:
     def _draw_failure(self, surface: pygame.Surface, failure: Failure) -> None:
         x, y = self.to_pixels(np.array(failure.place))
         put(surface, disc(24, style.BAD, rim_width=2), x, y)
-        put(surface, lettering("✗", 13, style.PAPER, True), x, y)
-        words = lettering(f"fails {failure.when}", style.LABEL_SIZE, style.BAD, True)
+        put(surface, text_sprite("✗", 13, style.PAPER, True), x, y)
+        words = text_sprite(f"fails {failure.when}", style.LABEL_SIZE, style.BAD, True)
         spot = words.get_rect(midtop=(round(x), round(y) + 15)).clamp(_MAP)
         surface.fill(style.PAPER, spot)
         surface.blit(words, spot)
 
     def _draw_status(self, surface: pygame.Surface, step: int, outcome: Outcome | None) -> None:
         horizon = self.world.horizon
-        put(surface, lettering(f"step {step}/{horizon}", 13, style.MUTED), _MAP.left, _STATUS_Y, "midleft")
+        put(surface, text_sprite(f"step {step}/{horizon}", 13, style.MUTED), _MAP.left, _STATUS_Y, "midleft")
         progress = round(_MAP.width * min(step / horizon, 1))
         surface.fill(style.TRAIL, (_MAP.left, _MAP.top - 7, progress, 3))
         if outcome is not None:
             robustness, satisfied, _ = outcome
-            badge = pill("✓ satisfied", style.GOOD) if satisfied else pill("✗ not satisfied", style.BAD)
+            badge = text_badge("✓ satisfied", style.GOOD) if satisfied else text_badge("✗ not satisfied", style.BAD)
             put(surface, badge, _MAP.right, _STATUS_Y, "midright")
-            score = lettering(f"robustness {score_text(robustness)}", 13, style.INK)
+            score = text_sprite(f"robustness {score_text(robustness)}", 13, style.INK)
             put(surface, score, _MAP.right - badge.get_width() - 8, _STATUS_Y, "midright")
 
     def _draw_background(self, formula: Formula) -> pygame.Surface:
@@ -164,7 +170,7 @@ class Renderer:
         paint_areas(surface.subsurface(_MAP), areas, self._draw_ticks(surface))
         pygame.draw.rect(surface, style.BORDER, _MAP.inflate(2, 2), 1)
         surface.fill(style.GRID, (_MAP.left, _MAP.top - 7, _MAP.width, 3))
-        across, up = (lettering(axis.title, 12, style.MUTED) for axis in axes_of(self._view))
+        across, up = (text_sprite(axis.title, 12, style.MUTED) for axis in axes_of(self._view))
         put(surface, across, _MAP.right - 5, _MAP.bottom - 3, "bottomright")
         put(surface, up, _MAP.left + 5, _MAP.top + 2, "topleft")
         for label in drawing.labels:
@@ -172,7 +178,7 @@ class Renderer:
         lines, size = fit_title(str(formula), _MAP.width)
         for row, line in enumerate(lines):
             y = _TITLE_Y + (row - (len(lines) - 1) / 2) * (size + 5)
-            put(surface, lettering(line, size, style.INK), _MAP.left, y, "midleft")
+            put(surface, text_sprite(line, size, style.INK), _MAP.left, y, "midleft")
         _draw_legend(surface, drawing.legend)
         return surface
 
@@ -181,18 +187,18 @@ class Renderer:
         (across, up), (left, _, bottom, _), grid = axes_of(self._view), self._view, []
         for tick, text in zip(across.ticks, across.labels, strict=True):
             x = round(self.to_pixels([tick, bottom])[0])
-            put(surface, lettering(text, style.LABEL_SIZE, style.MUTED), x, _MAP.bottom + 7, "midtop")
+            put(surface, text_sprite(text, style.LABEL_SIZE, style.MUTED), x, _MAP.bottom + 7, "midtop")
             surface.fill(style.BORDER, (x, _MAP.bottom, 1, 5))
             grid.append(pygame.Rect(x - _MAP.left, 0, 1, _MAP.height))
         for tick, text in zip(up.ticks, up.labels, strict=True):
             y = round(self.to_pixels([left, tick])[1])
-            put(surface, lettering(text, style.LABEL_SIZE, style.MUTED), _MAP.left - 6, y, "midright")
+            put(surface, text_sprite(text, style.LABEL_SIZE, style.MUTED), _MAP.left - 6, y, "midright")
             surface.fill(style.BORDER, (_MAP.left - 5, y, 5, 1))
             grid.append(pygame.Rect(0, y - _MAP.top, _MAP.width, 1))
         return grid
 
     def _draw_label(self, surface: pygame.Surface, label: Label) -> None:
-        words = lettering(label.text, style.LABEL_SIZE, label.colour, label.bold)
+        words = text_sprite(label.text, style.LABEL_SIZE, label.colour, label.bold)
         words = pygame.transform.rotate(words, 90) if label.turned else words
         x, y = self.to_pixels(label.centre)
         if label.hatched:
@@ -201,7 +207,7 @@ class Renderer:
 
 
 def _draw_legend(surface: pygame.Surface, looks: list[style.Look]) -> None:
-    names = [lettering(look.meaning, style.LABEL_SIZE, style.MUTED) for look in looks]
+    names = [text_sprite(look.meaning, style.LABEL_SIZE, style.MUTED) for look in looks]
     used = sum(20 + name.get_width() for name in names)
     gap = min(16, (WIDTH - _MAP.left - used) // len(looks))
     x = _MAP.left

@@ -25,11 +25,15 @@ _UNIT_CORNERS = Box(-1, 1, -1, 1).outline()
 
 
 class Area(NamedTuple):
+    """A convex polygon and how to draw it."""
+
     outline: np.ndarray  # (corners, 2), in the world's coordinates
     look: Look
 
 
 class Label(NamedTuple):
+    """A region's name, placed at ``centre``, a ``(2,)`` point in the world's coordinates."""
+
     text: str
     centre: np.ndarray
     turned: bool  # reads upwards
@@ -63,25 +67,23 @@ class Scene:
         self._start = start.centre + _UNIT_CORNERS * np.maximum(start.size, _SMALLEST_START / scale) / 2
         self._boxes = np.array([_box(outline) for outline in (*self._outlines.values(), self._start)])
         self._spots: dict[str, list[_Spot]] = {}
-        self._fields = set()
+        self._fields = set()  # regions that enclose the whole map
         everything = np.concatenate([*self._outlines.values(), [start.centre]])
         for name, outline in self._outlines.items():
             self._spots[name] = self._spots_for(shorten(name, _LONGEST_NAME), outline)
             # Walls may stick out of a field, so the centres of the others decide.
-            holds_all = _holds(outline, self._boxes[:, 0], self._pixel).all()
+            holds_all = _contains(outline, self._boxes[:, 0], self._pixel).all()
             large = (np.ptp(outline, axis=0) >= 0.75 * np.ptp(everything, axis=0)).all()
             if len(self._outlines) > 1 and holds_all and large:
                 self._fields.add(name)
 
     def drawing(self, formulas: Iterable[Formula]) -> Drawing:
-        """The map with the regions of these formulas highlighted."""
+        """The areas, labels and legend of the map, with each region styled by its role in ``formulas``."""
         roles = [region_roles(formula) for formula in formulas]
         joined = RegionRoles(*(frozenset[str]().union(*(each[k] for each in roles)) for k in range(3)))
         looks = {name: self._look(name, joined) for name in self._outlines}
-        areas = [Area(self._outlines[name], look) for name, look in looks.items()]
-        for index, name in enumerate(looks):
-            if name in self._fields and looks[name] is style.PLAIN:
-                areas[index] = Area(self._outlines[name], style.PLAIN._replace(fill=None))
+        unfilled = {name: style.PLAIN._replace(fill=None) for name in self._fields if looks[name] is style.PLAIN}
+        areas = [Area(self._outlines[name], look) for name, look in (looks | unfilled).items()]
         areas.sort(key=lambda area: (area.look.edge_width, -np.ptp(area.outline, axis=0).prod()))
         areas.append(Area(self._start, style.START))
         legend = [look for look in style.LOOKS if look in (style.START, *looks.values())]
@@ -103,9 +105,9 @@ class Scene:
         filled = [area for area in areas if area.look.fill and area.look not in (style.PLAIN, style.START)]
         for name, look in sorted(looks.items(), key=lambda item: item[1] is style.PLAIN):
             for spot in self._spots[name]:
-                if not _touches(spot, taken[:count]).any():
+                if not _overlaps(spot, taken[:count]).any():
                     taken[count], count = (spot.centre, spot.half), count + 1
-                    under = [area.look for area in filled if _holds(area.outline, spot.centre[None], 0)[0]]
+                    under = [area.look for area in filled if _contains(area.outline, spot.centre[None], 0)[0]]
                     ground = (under and under[-1].fill) or style.PAPER
                     hatched = any(each.hatch for each in under)
                     text, bold = shorten(name, _LONGEST_NAME), look is not style.PLAIN
@@ -122,21 +124,21 @@ class Scene:
             room = max(reach[1] - size[1] - gap, 0)
             for rise in (0,) if turned else (1, 0.75, 0.5, 0, -0.5, -1):
                 place = np.array([outline[:, 0].mean(), centre[1] + rise * room])
-                if _holds(outline, place + _UNIT_CORNERS * (size + gap / 2), 0).all():
+                if _contains(outline, place + _UNIT_CORNERS * (size + gap / 2), 0).all():
                     within.append(_Spot(place, size, turned))
         distances = np.abs(self._boxes[:, 0] - centre)
-        # Lying on a region around this one is no fault, and that includes this one itself.
+        # Lying on a region around this one is allowed, as is lying on this one.
         around = (distances + reach <= self._boxes[:, 1] + gap).all(axis=1)
         nested = (distances + self._boxes[:, 1] <= reach + gap).all(axis=1) & ~around
         for side in ((0, 1), (0, -1), (1, 0), (-1, 0)):
             place = centre + side * (reach + half + gap)
             # A label in the middle of a neighbour would seem to name that one.
-            astray = _touches(_Spot(place, 0 * half, False), self._boxes[:-1][~around[:-1]]).any()
-            if not astray and (np.abs(place - self._view.centre) + half <= self._view.size / 2).all():
+            misleading = _overlaps(_Spot(place, 0 * half, False), self._boxes[:-1][~around[:-1]]).any()
+            if not misleading and (np.abs(place - self._view.centre) + half <= self._view.size / 2).all():
                 beside.append(_Spot(place, half, False))
         # Among nested regions, a label would seem to name the gap that it lies in.
         spots = beside + within if nested[:-1].any() else within + beside
-        return sorted(spots, key=lambda spot: bool(_touches(spot, self._boxes[~around]).any()))
+        return sorted(spots, key=lambda spot: bool(_overlaps(spot, self._boxes[~around]).any()))
 
 
 def _box(outline: np.ndarray) -> np.ndarray:
@@ -145,11 +147,11 @@ def _box(outline: np.ndarray) -> np.ndarray:
     return np.array([high + low, high - low]) / 2
 
 
-def _touches(spot: _Spot, boxes: np.ndarray) -> np.ndarray:
+def _overlaps(spot: _Spot, boxes: np.ndarray) -> np.ndarray:
     return (np.abs(boxes[:, 0] - spot.centre) < boxes[:, 1] + spot.half).all(axis=1)
 
 
-def _holds(outline: np.ndarray, points: np.ndarray, slack: float) -> np.ndarray:
+def _contains(outline: np.ndarray, points: np.ndarray, slack: float) -> np.ndarray:
     """Which points are in a convex outline, or within ``slack`` of its sides."""
     edges, offsets = np.roll(outline, -1, axis=0) - outline, points[:, None] - outline
     turns, allowed = edges[:, 0] * offsets[..., 1] - edges[:, 1] * offsets[..., 0], slack * np.hypot(*edges.T)

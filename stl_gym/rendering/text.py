@@ -14,7 +14,7 @@ _BREAKS = (r"(?<=[&|] )|(?<=-> )", r"(?<= )", r"(?<=.)")
 
 @cache
 def font(size: int, bold: bool = False) -> ImageFont.FreeTypeFont:
-    """Matplotlib's DejaVu Sans, found without the cost of importing Matplotlib."""
+    """Matplotlib's DejaVu Sans at ``size`` pixels, found without the cost of importing Matplotlib."""
     package = find_spec("matplotlib")
     folder = Path(package.origin or "").parent if package else Path()
     # Where a distribution has unbundled the file, Pillow finds its name among the system's fonts.
@@ -24,19 +24,22 @@ def font(size: int, bold: bool = False) -> ImageFont.FreeTypeFont:
 
 @lru_cache(maxsize=4096)
 def width_of(text: str, size: int, bold: bool = False) -> float:
+    """The width in pixels of one line of ``text``, in type of ``size`` pixels."""
     return font(size, bold).getlength(text)
 
 
 def printable(text: str) -> str:
+    """``text`` with a space for each character that cannot be printed."""
     return "".join(character if character.isprintable() else " " for character in text)
 
 
 def shorten(text: str, most: int) -> str:
+    """``text`` made `printable`, and cut with an ellipsis to ``most`` characters."""
     return printable(text if len(text) <= most else text[: most - 1] + "…")
 
 
 def fit_title(text: str, width: float) -> tuple[list[str], int]:
-    """The lines and the type size of a heading: a longer one gets smaller type, and at last an ellipsis."""
+    """The lines and the type size that fit ``text`` in ``width`` pixels. A long one shrinks, then is cut."""
     for most_lines, size in ((1, 18), (2, 15), (3, 12)):
         lines, is_whole = wrap(text, width, size, most_lines)
         if is_whole:
@@ -45,7 +48,10 @@ def fit_title(text: str, width: float) -> tuple[list[str], int]:
 
 
 def wrap(text: str, width: float, size: int, most_lines: int) -> tuple[list[str], bool]:
-    """The lines of a text, and whether they hold all of it. If not, the last ends in an ellipsis."""
+    """Break ``text``, in type of ``size`` pixels, into at most ``most_lines`` lines of ``width`` pixels.
+
+    Returns the lines, and whether they hold all of it. If not, the last ends in an ellipsis.
+    """
     lines, rest = list[str](), shorten(text, most_lines * _LONGEST_LINE)
     while rest and len(lines) < most_lines:
         line = _first_line(rest[:_LONGEST_LINE], width - size, size)  # leaves room for the ellipsis
@@ -68,6 +74,6 @@ def _first_line(text: str, width: float, size: int) -> str:
 
 
 def score_text(robustness: float) -> str:
-    """Three decimals, unless they would hide a tiny margin or spell out a huge one."""
+    """``robustness`` with three decimals, or with two significant digits if it is tiny or huge."""
     usual = robustness == 0 or 0.001 <= abs(robustness) < 10_000
     return format(robustness + 0.0, ".3f" if usual else ".2g").replace("-", "−")

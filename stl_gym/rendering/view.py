@@ -9,11 +9,13 @@ from stl_gym.world.world import World
 
 _MARGIN = 0.07  # of the longer side; room for a label above the topmost region
 _FLATTEST = 0.4  # the least ratio of the shorter side to the longer
-_SCOUTING_STEPS = 10
+_PROBE_STEPS = 10
 _LONGEST_TICK = 6  # characters
 
 
 class View(NamedTuple):
+    """A rectangle in the world's coordinates."""
+
     left: float
     right: float
     bottom: float
@@ -21,17 +23,21 @@ class View(NamedTuple):
 
     @property
     def size(self) -> np.ndarray:
+        """The width and the height, of shape ``(2,)``."""
         return np.array([self.right - self.left, self.top - self.bottom])
 
     @property
     def centre(self) -> np.ndarray:
+        """The middle (x, y), of shape ``(2,)``."""
         return np.array([self.left + self.right, self.bottom + self.top]) / 2
 
     def resized(self, size: np.ndarray) -> "View":
+        """A view with the same centre and the given ``(2,)`` size."""
         (left, bottom), (right, top) = (self.centre - size / 2).tolist(), (self.centre + size / 2).tolist()
         return View(left, right, bottom, top)
 
     def square(self) -> "View":
+        """The smallest square view around this one."""
         return self.resized(np.full(2, self.size.max()))
 
 
@@ -59,7 +65,7 @@ def _within_reach(world: World) -> np.ndarray:
     """Places that steady controls soon lead to: the only hint of scale in a world without regions."""
     each = np.eye(len(world.controls))
     steady = np.concatenate([each, -each, np.ones_like(each[:1]), -np.ones_like(each[:1])])
-    actions = np.repeat(steady[:, None], min(world.horizon, _SCOUTING_STEPS), axis=1)
+    actions = np.repeat(steady[:, None], min(world.horizon, _PROBE_STEPS), axis=1)
     start = world.middle_start
     places = positions(world, world.simulate(start, actions)).reshape(-1, 2)
     origin = positions(world, start)
@@ -68,14 +74,16 @@ def _within_reach(world: World) -> np.ndarray:
 
 
 class Axis(NamedTuple):
+    """An axis's title, and the coordinate and the text of each tick."""
+
     title: str
     ticks: list[float]
     labels: list[str]
 
 
 def axes_of(view: View) -> tuple[Axis, Axis]:
-    """The x axis and the y axis, with one round step so that the grid is square."""
-    rough = view.size.max() / 9
+    """The x axis and the y axis of ``view``. They share one tick spacing, so that the grid is square."""
+    rough = view.size.max() / 9  # MaxNLocator's rule, without its import, which would double the first frame's time
     power = 10.0 ** math.floor(math.log10(rough))
     step = next(factor * power for factor in (1, 2, 5, 10) if factor * power >= rough)
     return _axis("x", view.left, view.right, step), _axis("y", view.bottom, view.top, step)

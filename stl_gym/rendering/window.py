@@ -21,6 +21,7 @@ class Window:
         self._due = 0.0
 
     def show(self, frame: np.ndarray) -> None:
+        """Display a uint8 ``(height, width, 3)`` frame, once the previous one has had its time."""
         if self.dismissed:
             return
         picture = surface_on(frame)
@@ -36,6 +37,7 @@ class Window:
                 user.dismissed = True
 
     def close(self) -> None:
+        """Stop using the window, which closes if no other `Window` uses it."""
         self.dismissed = False
         if self in _users:
             _users.remove(self)
@@ -44,7 +46,7 @@ class Window:
 
 
 def open_screen(size: tuple[int, int]) -> pygame.Surface:
-    """The open window, or a new one: another library may have closed or resized ours."""
+    """The display surface, of ``size`` pixels. It is reopened if another library closed or resized it."""
     try:
         pygame.display.init()
         screen = pygame.display.get_surface()

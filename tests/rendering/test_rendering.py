@@ -19,7 +19,7 @@ from stl_gym.rendering.figures import new_figure, plot, save_figure
 from stl_gym.rendering.frames import Outcome, Renderer
 from stl_gym.rendering.scene import Scene
 from stl_gym.rendering.text import fit_title, width_of
-from stl_gym.rendering.view import axes_of, view_of
+from stl_gym.rendering.view import View, axes_of, view_of
 from stl_gym.world.dynamics import VEHICLES
 from stl_gym.world.shapes import Box, Disc, Polygon
 from stl_gym.world.trajectory import Trajectory
@@ -156,6 +156,19 @@ def test_any_world_shows_its_vehicle(world, tmp_path):
     save_figure(plot(trajectory), tmp_path / "map.svg")
 
 
+@pytest.mark.parametrize(
+    ("left", "right", "title", "labels"),
+    [
+        (-3, 9, "x", "−2 0 2 4 6 8"),
+        (0, 0.5, "x", "0 0.1 0.2 0.3 0.4 0.5"),
+        (5e9, 5e9 + 20, "x − 5000000000", "0 5 10 15 20"),
+    ],
+)
+def test_ticks_are_round_and_short(left, right, title, labels):
+    across, _ = axes_of(View(left, right, 0, 0.1))
+    assert (across.title, across.labels) == (title, labels.split())
+
+
 def test_a_field_does_not_colour_the_whole_map():
     world = plane({"field": Box(0, 10, 0, 10), "goal": Box(7, 8, 8, 9), "wall": Box(2.2, 4.4, 6.4, 11)})
     renderer = Renderer(world)
@@ -185,19 +198,19 @@ def test_titles_fit_and_lose_nothing_silently(text):
 def test_bad_input_is_an_error(tmp_path):
     renderer = Renderer(PAPER)
     mistakes = [
-        lambda: renderer.frame(REACH, AT_START[0]),
-        lambda: renderer.frame(REACH, np.empty((0, 3))),
-        lambda: renderer.frame(REACH, [[0, np.nan, 0]]),
-        lambda: renderer.frame("F r9", AT_START),
-        lambda: save_gif([], tmp_path / "a.gif"),
-        lambda: save_gif(drive(), tmp_path / "a.mp4"),
-        lambda: save_figure(new_figure()[0], tmp_path / "a.jpg"),
-        lambda: plot({}),
-        lambda: plot(np.zeros((21, 3))),
-        lambda: plot([drive(), drive("F x > 0", plane({}))]),
+        ("one row for each step", lambda: renderer.frame(REACH, AT_START[0])),
+        ("one row for each step", lambda: renderer.frame(REACH, np.empty((0, 3)))),
+        ("finite", lambda: renderer.frame(REACH, [[0, np.nan, 0]])),
+        ("Unknown region 'r9'", lambda: renderer.frame("F r9", AT_START)),
+        ("no trajectories", lambda: save_gif([], tmp_path / "a.gif")),
+        ("must end in .gif", lambda: save_gif(drive(), tmp_path / "a.mp4")),
+        ("must end in .png", lambda: save_figure(new_figure()[0], tmp_path / "a.jpg")),
+        ("no trajectories", lambda: plot({})),
+        ("Only a Trajectory", lambda: plot(np.zeros((21, 3)))),
+        ("different worlds", lambda: plot([drive(), drive("F x > 0", plane({}))])),
     ]
-    for mistake in mistakes:
-        with pytest.raises(StlGymError):
+    for message, mistake in mistakes:
+        with pytest.raises(StlGymError, match=message):
             mistake()
     assert not list(tmp_path.iterdir())
 

@@ -14,6 +14,8 @@ USER = "you"
 
 
 class Played(NamedTuple):
+    """A finished episode. It is true if its formula is satisfied."""
+
     driver: str  # an agent's name, "you", or both
     trajectory: Trajectory
 
@@ -22,24 +24,30 @@ class Played(NamedTuple):
 
 
 class Episode:
+    """Replays ``attempt`` step by step under an online monitor. ``noise`` disturbs the user's own steps.
+
+    ``states`` is the trace so far, ``parts`` the subformulas' verdicts, and ``result`` is set at the horizon.
+    """
+
     def __init__(self, attempt: Attempt, noise: np.random.Generator) -> None:
         self.attempt, self.formula, self.world = attempt, attempt.trajectory.formula, attempt.trajectory.world
-        self._env = StlEnv(Suite([self.formula], self.world, rules=attempt.trajectory.rules), "none")
+        rules = attempt.trajectory.rules
+        self._env = StlEnv(Suite([self.formula], self.world, rules=rules), "none")
         self._env.np_random = noise
         self._env.reset()  # its first use may compile, which must not wait for the first key
-        self._monitor = Monitor(
-            self.formula, world=self.world, horizon=self.world.horizon, rules=attempt.trajectory.rules
-        )
-        for state in attempt.trajectory.states[:2]:  # from step 1 on, a part's step tells whether it is judged afresh
+        self._monitor = Monitor(self.formula, world=self.world, horizon=self.world.horizon, rules=rules)
+        for state in attempt.trajectory.states[:2]:  # only subformulas under a temporal operator move past step 0
             self._monitor.step(state)
         self.inner = [part.step > 0 for part in self._monitor.parts()]
         self.restart()
 
     @property
     def is_over(self) -> bool:
+        """Whether the horizon is reached."""
         return self.result is not None
 
     def restart(self) -> None:
+        """Go back to the attempt's first state."""
         self.states: list[np.ndarray] = []
         self._actions: list[np.ndarray] = []
         self._taken_over_at: int | None = None
@@ -53,7 +61,7 @@ class Episode:
         self._advance(planned.actions[t], planned.states[t + 1])
 
     def steer(self, action: np.ndarray) -> None:
-        """Take a step of the user's. The environment makes it, so that it meets the world's noise."""
+        """Take the user's ``(controls,)`` action in [-1, 1]. The environment applies it, with the world's noise."""
         t = len(self._actions)
         self._env.reset(options={"start": self.states[-1]})
         self._advance(action, self._env.step(action)[4]["state"], by_user_from=t)

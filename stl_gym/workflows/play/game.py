@@ -11,7 +11,7 @@ from stl_gym.rendering import panel
 from stl_gym.rendering.canvas import pygame
 from stl_gym.rendering.frames import Renderer
 from stl_gym.seeds import stream
-from stl_gym.workflows.play.attempts import Pilot, Task, UnsureError
+from stl_gym.workflows.play.attempts import AmbiguousCommandError, Pilot, Task
 from stl_gym.workflows.play.episode import Episode, Played
 from stl_gym.workflows.play.prompt import Prompt
 from stl_gym.workflows.play.steering import ARROWS, Steering
@@ -22,7 +22,11 @@ _ENTER = (pygame.K_RETURN, pygame.K_KP_ENTER)
 
 
 class Game:
-    """Agents think on the ``executor``, so that the window keeps answering. ``now`` is always in seconds."""
+    """The window's state, beginning with ``task`` driven by ``pilot`` from the ``(states,)`` state ``start``.
+
+    ``formulas`` are the prompt's suggestions. Agents run on the ``executor``, so that the window stays responsive.
+    ``now`` is always in seconds.
+    """
 
     def __init__(self, pilot: Pilot, task: Task, start: np.ndarray, formulas: list[str], executor: Executor) -> None:
         self._pilot, self._formulas, self._executor, self.world = pilot, formulas, executor, pilot.world
@@ -31,13 +35,14 @@ class Game:
         self.episode = self._prepare(task, start)
         self.played: list[Played] = []
         self.prompt: Prompt | None = None
-        self.thinking: Future[Episode] | None = None
+        self.pending: Future[Episode] | None = None
         self.drag: tuple[int, int] | None = None  # where on the map the button went down
         self.pointer = 0, 0
         self.error, self.scroll, self.stepped_at = "", 0, -math.inf
         self.is_open, self.is_paused, self.is_manual = True, False, False
 
     def handle(self, event: pygame.event.Event, now: float) -> None:
+        """Apply one keyboard, mouse or window ``event``."""
         self.pointer = getattr(event, "pos", self.pointer)
         if event.type == pygame.QUIT:
             self.is_open = False
@@ -59,14 +64,15 @@ class Game:
             self.scroll = max(min(self.scroll - event.y, len(self.episode.parts) - panel.ROWS), 0)
 
     def update(self, now: float) -> None:
-        if self.thinking and self.thinking.done():
-            self._adopt(self.thinking, now)
+        """Collect a finished request, and take the user's or the agent's step if one is due."""
+        if self.pending and self.pending.done():
+            self._finish_request(self.pending, now)
         self._steer(self.steering.action_due(now), now)
         if not self.is_paused and now >= self.stepped_at + STEP_SECONDS:
             self._follow(now)
 
     def _command(self, key: int, shift: bool, now: float) -> None:
-        if key in ARROWS and not self.thinking:
+        if key in ARROWS and not self.pending:
             if self.episode.is_over and not self.is_manual:
                 self._restart(now)
             self.is_manual = True
@@ -84,15 +90,15 @@ class Game:
             self.is_manual = self.is_paused = False
             self._restart(now)
         elif key == pygame.K_n:
-            self._ask(self.episode.attempt.task, self.world.sample_starts(self._random))
+            self._request(self.episode.attempt.task, self.world.sample_starts(self._random))
         elif key == pygame.K_q:
             self.is_open = False
 
     def _edit(self, prompt: Prompt, key: int, control: bool) -> None:
         if key in _ENTER and prompt.task:
-            self._ask(prompt.task, self.episode.states[-1])
+            self._request(prompt.task, self.episode.states[-1])
         elif key in (*_ENTER, pygame.K_ESCAPE):
-            self.prompt, self.thinking, self.error = None, None, ""
+            self.prompt, self.pending, self.error = None, None, ""
         else:
             prompt.press(key, control)
 
@@ -102,7 +108,7 @@ class Game:
         elif not self.prompt and panel.BOX.collidepoint(pixel):
             self._open_prompt()
         elif self.prompt and (row := panel.offer_at(pixel, len(self.prompt.offers), self.prompt.marked)) is not None:
-            self._ask(list(self.prompt.offers.values())[row], self.episode.states[-1])
+            self._request(list(self.prompt.offers.values())[row], self.episode.states[-1])
 
     def _place(self, pressed: tuple[int, int], released: tuple[int, int]) -> None:
         """Start where the button went down, heading the way it was dragged."""
@@ -111,30 +117,30 @@ class Game:
         start[self.world.position] = self.renderer.to_place(pressed)
         if self.world.vehicle.heading is not None and math.hypot(right, down) >= _SHORTEST_DRAG:
             start[self.world.vehicle.heading] = math.atan2(right, -down)
-        self._ask(self.episode.attempt.task, start)
+        self._request(self.episode.attempt.task, start)
 
     def _open_prompt(self) -> None:
         self.prompt, self.error = Prompt([self.episode.attempt.task.text, *self._formulas]), ""
-        self.steering.let_go()
+        self.steering.release_all()
 
-    def _ask(self, task: Task, start: np.ndarray) -> None:
-        if self.thinking:
-            self.thinking.cancel()
-        self.thinking, self.error = self._executor.submit(self._prepare, task, start), ""
+    def _request(self, task: Task, start: np.ndarray) -> None:
+        if self.pending:
+            self.pending.cancel()
+        self.pending, self.error = self._executor.submit(self._prepare, task, start), ""
 
     def _prepare(self, task: Task, start: np.ndarray) -> Episode:
         return Episode(self._pilot.attempt(task, start), self._random)
 
-    def _adopt(self, thought: Future[Episode], now: float) -> None:
+    def _finish_request(self, request: Future[Episode], now: float) -> None:
         """If the request failed, the episode before it stays."""
-        self.thinking = None
+        self.pending = None
         try:
-            self.episode = thought.result()
+            self.episode = request.result()
         except (StlGymError, JobError) as error:
             self.error = error.reason if isinstance(error, ParseError) else str(error)
             if self.prompt and isinstance(error, ParseError) and error.text == self.prompt.text.strip():
                 self.prompt.cursor = self.prompt.text.index(error.text) + error.position
-            elif self.prompt and isinstance(error, UnsureError):
+            elif self.prompt and isinstance(error, AmbiguousCommandError):
                 self.prompt.offer(error.readings)
                 self.error += " Pick a reading, or use other words."
         else:
@@ -160,7 +166,7 @@ class Game:
                 self._stepped(now)
 
     def _may_move(self) -> bool:
-        return not (self.episode.is_over or self.prompt or self.thinking or self.drag)
+        return not (self.episode.is_over or self.prompt or self.pending or self.drag)
 
     def _stepped(self, now: float) -> None:
         self.error, self.stepped_at = "", now

@@ -19,13 +19,13 @@ from stl_gym.workflows.play import screen
 from stl_gym.workflows.play.attempts import Pilot, Task
 from stl_gym.workflows.play.episode import Played
 from stl_gym.workflows.play.game import Game
-from stl_gym.workflows.play.prompt import in_turns
+from stl_gym.workflows.play.prompt import interleave_families
 from stl_gym.world.suite import Suite, SuiteLike
 from stl_gym.world.world import World, WorldLike
 
 _FRAMES_PER_SECOND = 50
 _KEY_REPEAT = 400, 35  # milliseconds until a held key repeats in the prompt, and between repeats
-_TOUR = ("F[0,10] r2 & F[11,20] r4 & G !r3", "F (r3 & F (r1 & F r4)) & G !r2", "(!r4 U r1) & F G r4")
+_EXAMPLES = ("F[0,10] r2 & F[11,20] r4 & G !r3", "F (r3 & F (r1 & F r4)) & G !r2", "(!r4 U r1) & F G r4")
 
 
 def play(
@@ -63,10 +63,10 @@ def _offers(agent: Any, specs: SuiteLike | None, world: WorldLike | None, seed: 
     wanted = wanted_keywords(name, loaded)
     if specs is not None or "specs" in wanted:
         suite = suite_for(name, loaded, specs, world)
-        return suite.world, in_turns(suite)
+        return suite.world, interleave_families(suite)
     world = World.load(wanted.get("world", "paper") if world is None else world)
     if world.has_map_of(World.load("paper")):
-        return world, [*_TOUR, *in_turns(Suite.load("paper369"))]
+        return world, [*_EXAMPLES, *interleave_families(Suite.load("paper369"))]
     return world, [str(Eventually(Region(region))) for region in world.conditions]
 
 

@@ -10,8 +10,8 @@ from stl_gym.world.suite import Suite
 _LONGEST = 1000  # characters
 
 
-def in_turns(suite: Suite) -> list[str]:
-    """The formulas with their families taking turns, so that the first few show every kind."""
+def interleave_families(suite: Suite) -> list[str]:
+    """The suite's formulas in round-robin order of their families, so that the first few show every kind."""
     families: dict[str, list[str]] = {}
     for family, text in zip(suite.families, suite.texts, strict=True):
         families.setdefault(family, []).append(text)
@@ -19,6 +19,8 @@ def in_turns(suite: Suite) -> list[str]:
 
 
 class Prompt:
+    """A line editor. Its ``offers`` are the ``known`` formulas that contain every typed word."""
+
     def __init__(self, known: Iterable[str]) -> None:
         self._known = list(dict.fromkeys(known))
         self.text, self.cursor = "", 0
@@ -32,15 +34,17 @@ class Prompt:
         return Task(self.text.strip()) if self.text.strip() else None
 
     def offer(self, offers: dict[str, Task]) -> None:
-        """None is marked at first, so that Enter alone never confirms a reading."""
+        """Replace the suggestions, keyed by their text. None is marked, so Enter alone never confirms a reading."""
         self.offers = offers
         self.marked: int | None = None
 
     def type(self, text: str) -> None:
+        """Insert ``text`` at the cursor, unless the line would get too long."""
         if len(self.text) + len(text) <= _LONGEST:
             self._write(self.text[: self.cursor] + text, self.text[self.cursor :])
 
     def press(self, key: int, control: bool) -> None:
+        """Apply an editing ``key``, which is a pygame key code. ``control`` says whether Ctrl is held."""
         before, after = self.text[: self.cursor], self.text[self.cursor :]
         places = {pygame.K_LEFT: self.cursor - 1, pygame.K_RIGHT: self.cursor + 1}
         places |= {pygame.K_HOME: 0, pygame.K_END: len(self.text)}
@@ -57,6 +61,7 @@ class Prompt:
             self._write(task.text if task.meaning is None else str(task.meaning), "")
 
     def move_mark(self, rows: int) -> None:
+        """Move the selection down by ``rows``. Above the first suggestion, nothing is selected."""
         row = min((-1 if self.marked is None else self.marked) + rows, len(self.offers) - 1)
         self.marked = row if row >= 0 else None
 

@@ -28,8 +28,9 @@ def is_moving(game: Game, now: float) -> bool:
 
 
 def status(game: Game) -> str:
+    """The panel's heading: who drives, or the scores."""
     episode, agent = game.episode, shorten(game.episode.attempt.agent, 40)
-    if game.thinking:
+    if game.pending:
         return "Thinking…"
     if game.prompt:
         return "Type a formula, or pick one"
@@ -44,6 +45,7 @@ def status(game: Game) -> str:
 
 
 def caption(game: Game) -> str:
+    """The window's title: the step and the `status`."""
     return f"stl-gym: step {len(game.episode.states) - 1}/{game.world.horizon}. {status(game)}"
 
 
@@ -60,6 +62,7 @@ def _note(game: Game) -> tuple[str, bool]:
 
 
 def draw(surface: pygame.Surface, game: Game, now: float) -> None:
+    """Draw ``game`` at the time ``now`` on a ``surface`` of `panel.WINDOW_SIZE`."""
     episode, prompt, states, outcome = game.episode, game.prompt, np.array(game.episode.states), None
     if is_moving(game, now):  # the vehicle glides to its newest sample
         states[-1] = states[-2] + (states[-1] - states[-2]) * (now - game.stepped_at) / STEP_SECONDS

@@ -32,8 +32,8 @@ class Player:
 
     def send(self, kind, **details):
         self.game.handle(pygame.event.Event(kind, details), self.now)
-        if self.game.thinking:
-            wait([self.game.thinking])
+        if self.game.pending:
+            wait([self.game.pending])
             self.game.update(self.now)
         screen.draw(self.surface, self.game, self.now)
 
@@ -119,15 +119,7 @@ def test_a_bad_formula_is_explained_and_the_episode_goes_on(text, message, curso
     assert str(player.game.episode.formula) == FORMULA and len(player.states) == 4
 
 
-def test_english_without_its_extra_gives_the_install_command(monkeypatch):
-    monkeypatch.setitem(sys.modules, "stl_gym.workflows.saying", None)
-    player = Player()
-    player.enter("go to r2, please!")
-    assert 'pip install ".[language]"' in player.game.error
-
-
 def test_english_is_driven_but_an_unsure_reading_only_once_it_is_picked(tmp_path, monkeypatch):
-    pytest.importorskip("stl_gym.workflows.saying")
     monkeypatch.chdir(tmp_path)
     player = Player(agent=None)
     player.enter("go to r2")
