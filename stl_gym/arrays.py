@@ -8,7 +8,10 @@ from stl_gym.errors import StlGymError
 
 
 def as_numbers(values: Any, what: str, dtype: type = np.float64) -> np.ndarray:
-    """The one kind of array that the kernels are compiled for."""
+    """Users' ``values`` as a writable, C-contiguous array of ``dtype``, which is what the kernels are compiled for.
+
+    ``what`` names the values in error messages.
+    """
     if isinstance(values, np.ma.MaskedArray) and values.mask.any():
         raise StlGymError(f"{what} must not have masked entries. Fill them in, or leave them out.")
     try:
@@ -19,6 +22,7 @@ def as_numbers(values: Any, what: str, dtype: type = np.float64) -> np.ndarray:
 
 
 def broadcast(values: Any, shape: tuple[int, ...], what: str) -> np.ndarray:
+    """Users' ``values`` as a read-only view of doubles with this ``shape``. ``what`` names them in error messages."""
     array = as_numbers(values, what)
     try:
         return np.broadcast_to(array, shape)

@@ -1,4 +1,5 @@
 import ast
+import graphlib
 import shutil
 import subprocess
 import sys
@@ -42,6 +43,41 @@ def test_each_layer_imports_only_from_those_before_it():
         later = tuple(f"stl_gym.{layer}." for layer in LAYERS[position:])
         for source in sources:
             assert not [name for name in imported_names(source) if f"{name}.".startswith(later)], source
+
+
+def runtime_imports(node):
+    """The dotted names that are imported anywhere in a tree, functions included, but not for type checkers alone."""
+    if isinstance(node, ast.Import | ast.ImportFrom):
+        yield from (f"{node.module}.{alias.name}" if hasattr(node, "module") else alias.name for alias in node.names)
+    is_for_types = isinstance(node, ast.If) and ast.unparse(node.test).endswith("TYPE_CHECKING")
+    for child in node.orelse if is_for_types else ast.iter_child_nodes(node):
+        yield from runtime_imports(child)
+
+
+def test_no_modules_import_each_other():
+    sources = {}
+    for folder in ("stl_gym", *BESIDE):
+        for source in (ROOT / folder).rglob("*.py"):
+            parts = source.relative_to(ROOT / folder).with_suffix("").parts
+            name = ".".join(["stl_gym", *[folder] * (folder in BESIDE), *parts]).removesuffix(".__init__")
+            sources[name] = source
+    imports = {}
+    for module, source in sources.items():
+        names = runtime_imports(ast.parse(source.read_text("utf-8")))
+        imports[module] = {name if name in sources else name.rpartition(".")[0] for name in names} - {module}
+    assert "stl_gym.logic.backends.torch_backend" in imports["stl_gym.logic.engine"]  # from inside a function
+    graphlib.TopologicalSorter(imports).prepare()  # its error lists the cycle
+
+
+def test_formulas_print_without_the_parser_and_score_without_torch():
+    code = """
+import sys
+from stl_gym.logic.formula import Always, Region
+assert str(Always(~Region("F"), (0, 3))) == "G[0,3] !`F`" and "lark" not in sys.modules
+from stl_gym.logic.engine import Engine
+assert Engine(["F x > 1"], ["x"]).robustness([[0], [3]], 0) == 2 and "torch" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=True)
 
 
 @pytest.fixture

@@ -8,10 +8,10 @@ import numpy as np
 
 from stl_gym.errors import StlGymError
 from stl_gym.logic.analysis.structure import canonical, samples_needed, signals_read
+from stl_gym.logic.formula import OPERATOR_OF
 from stl_gym.logic.notations import NOTATIONS, read_ltl, write_ltl
 from stl_gym.logic.syntax.expression import FUNCTIONS
 from stl_gym.logic.syntax.parser import parse
-from stl_gym.logic.syntax.spellings import OPERATOR_OF
 from stl_gym.workflows.checking import check
 from stl_gym.world.dynamics import VEHICLES
 from stl_gym.world.monitor import Monitor

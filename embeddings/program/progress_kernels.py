@@ -157,7 +157,14 @@ def _evaluate(
 
 @kernel
 def track(rows: np.ndarray, margins: np.ndarray, now: int, values: np.ndarray, facts: np.ndarray) -> None:
-    """Fill the leaves' table at the end of each row, from the regions' ``margins`` up to step ``now``."""
+    """Fill the leaves' table at the end of each row.
+
+    Args:
+        rows: ``(episodes, columns)``, each ending with a program's vector.
+        margins: the regions' robustness ``(episodes, horizon + 1, regions)``, known up to the step ``now``.
+        now: the present step.
+        values, facts: scratch arrays from `workspace`.
+    """
     for episode in range(len(rows)):
         nodes, past = at(rows, (episode + 1) * rows.shape[1] - layout.SIZE), margins[episode]
         count, leaf = _index_tree(nodes, facts, margins.shape[1] - 1), at(nodes, layout.LEAVES_FROM)

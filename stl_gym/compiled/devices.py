@@ -12,7 +12,7 @@ Device = Literal["auto", "cpu", "cuda"]
 
 
 def choose_device(wanted: Device, large_enough: bool) -> str:
-    """``"auto"`` takes a CUDA device if there is one and the job is large enough to gain."""
+    """``"cpu"`` or ``"cuda"``. ``"auto"`` takes a CUDA device if there is one and the job is ``large_enough``."""
     if wanted == "cpu" or (wanted == "auto" and not large_enough):
         return "cpu"
     import torch

@@ -93,7 +93,10 @@ def _is_inexact(x: float, sine: float, cosine: float) -> bool:
 
 @inline
 def sines_and_cosines(sines: Pointer, cosines: Pointer, x: Pointer, size: int) -> None:
-    """The rare arguments that the polynomials cannot serve go to the C library, in a loop of their own."""
+    """Write the sines and the cosines of ``x[:size]``.
+
+    The rare arguments that the polynomials cannot serve go to the C library, in a loop of their own.
+    """
     inexact = 0
     for i in range(size):
         angle = x[i]

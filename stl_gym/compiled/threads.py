@@ -51,7 +51,10 @@ if hasattr(os, "register_at_fork"):
 
 
 def split(work: Callable[[int, int], Result], items: int, nanoseconds: float) -> list[Result]:
-    """Call ``work(start, stop)`` on parts of ``range(items)``, at once if the estimated time warrants it."""
+    """Call ``work(start, stop)`` on parts of ``range(items)``, and return the results in order.
+
+    The parts run in parallel if ``nanoseconds``, the estimated time of the whole, warrants it.
+    """
     if nanoseconds < 2 * _LEAST_NANOSECONDS_A_PART:
         return [work(0, items)]
     parts = min(config.NUMBA_NUM_THREADS, items, int(nanoseconds / _LEAST_NANOSECONDS_A_PART))

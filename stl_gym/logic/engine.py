@@ -4,7 +4,6 @@ import math
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +21,7 @@ from stl_gym.logic.backends.tape import Tape, compile_formulas
 from stl_gym.logic.formula import Formula
 from stl_gym.logic.rules import Rules
 from stl_gym.logic.semantics.lowering import Lowering
+from stl_gym.logic.semantics.primitives import check_beta
 from stl_gym.logic.syntax.parser import parse
 
 _CACHE_NUMBERS = 24_000  # what a core's second-level cache holds comfortably
@@ -38,13 +38,14 @@ class NotFiniteError(StlGymError):
 
 
 def not_finite(atom: Formula, place: str, signals: Sequence[str], state: Iterable[float]) -> NotFiniteError:
+    """The error for an ``atom`` with no finite value at ``place``, where the ``signals`` have the values ``state``."""
     values = ", ".join(f"{name} = {value:g}" for name, value in zip(signals, state, strict=True))
     return NotFiniteError(f"The atom {atom} has no finite value at {place}{values and f', where {values}'}.")
 
 
 @contextmanager
 def generated_traces(owner: str) -> Iterator[None]:
-    """Explain an undefined atom on traces that the user never gave."""
+    """Add advice to a `NotFiniteError` on traces that the user never gave. ``owner`` is such as "the planner's"."""
     try:
         yield
     except NotFiniteError as error:
@@ -55,6 +56,8 @@ def generated_traces(owner: str) -> Iterator[None]:
 
 
 class Scores(NamedTuple):
+    """Exact robustness and its verdicts, as two arrays of one shape."""
+
     robustness: np.ndarray
     satisfied: np.ndarray  # at a robustness of exactly 0, the comparisons decide as written
 
@@ -63,7 +66,7 @@ class Scores(NamedTuple):
 
 
 def one_verdict(satisfied: ArrayLike) -> bool:
-    """The truth value of a result. A batch has none."""
+    """The truth value of a single result's ``satisfied``. A batch has none, and raises."""
     if np.ndim(satisfied):
         raise StlGymError("A batch of results has no single truth value. Use .satisfied.all() or .satisfied.any().")
     return bool(satisfied)
@@ -114,8 +117,21 @@ class Engine:
         self._last_job: tuple[Any, Any] = None, None
 
     def robustness(self, states: Any, index: Any = None, beta: float | None = None) -> Any:
-        """Exact robustness, or with ``beta`` the smooth one. A torch tensor gives a tensor with gradients."""
-        if type(states) is not np.ndarray and _is_tensor(states):
+        """The robustness of traces. A torch tensor gives a tensor with gradients.
+
+        Args:
+            states: traces ``(..., samples, signals)``.
+            index: each trace's formula, which broadcasts to ``(...)``; or None for all formulas.
+            beta: the sharpness of log-sum-exp in place of min and max; or None for exact robustness.
+
+        Returns:
+            ``(...)`` with an index, and ``(..., formulas)`` without.
+        """
+        if (
+            type(states) is not np.ndarray
+            and "torch" in sys.modules
+            and isinstance(states, sys.modules["torch"].Tensor)
+        ):
             from stl_gym.logic.backends.torch_backend import tensor_robustness
 
             return tensor_robustness(self, states, index, beta)
@@ -123,7 +139,7 @@ class Engine:
         return scores.astype(np.float32) if getattr(states, "dtype", None) == np.float32 else scores
 
     def judge(self, states: ArrayLike, index: ArrayLike | None = None) -> Scores:
-        """Exact robustness with its verdict."""
+        """Exact robustness with its verdict. Arguments and shapes are those of `robustness`."""
         return Scores(*self._run(states, index, None)[:2])
 
     def gradient(
@@ -133,18 +149,21 @@ class Engine:
         beta: float | None = None,
         weights: ArrayLike | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The robustness, and the gradient by the states of its sum, weighted by ``weights`` if given."""
+        """The robustness, as `robustness` gives it, and the gradient of its sum, in the shape of ``states``.
+
+        ``weights``, which broadcast to the robustness, make that a weighted sum.
+        """
         scores, _, gradient = self._run(states, index, beta, True, weights)
         return scores, gradient
 
-    def lower(self, length: int) -> tuple[Lowering, list[int]]:
-        """The primitives for traces of this length, and each formula's root among them.
+    def lower(self, length: int, used: Sequence[int] | None = None) -> tuple[Lowering, list[int]]:
+        """The primitives for traces of this length, and the root of each formula, or of those ``used``.
 
         A formula that needs a longer trace gets a stand-in; `check_length` refuses to score it.
         """
         graph = Lowering(self.signals, self.regions, length, self.scoring_rules)
-        fitting = zip(self.formulas, self.samples_needed <= length, strict=True)
-        return graph, [graph.add_formula(formula if fits else parse("false")) for formula, fits in fitting]
+        fits, chosen = self.samples_needed <= length, range(len(self.formulas)) if used is None else used
+        return graph, [graph.add_formula(self.formulas[i] if fits[i] else parse("false")) for i in chosen]
 
     def check_length(self, length: int, index: np.ndarray | None = None) -> None:
         """Raise if a formula (of those in ``index``, if given) cannot be judged on traces of this length."""
@@ -232,7 +251,10 @@ class Engine:
         return _Job(tape, programs, order, (size, *shape[-2:]), result_shape, results, workspace, nanoseconds)
 
     def assign(self, index: np.ndarray | None, batch: tuple[int, ...], size: int) -> tuple[np.ndarray, np.ndarray]:
-        """Each trace's program, and the traces in the order of their programs."""
+        """Each trace's formula ``(size,)``, and an array that starts with the traces' numbers sorted by formula.
+
+        ``index`` broadcasts to ``batch``, which holds ``size`` traces. With None, all traces get 0.
+        """
         if index is None:
             return np.zeros(size, np.int64), np.arange(size)
         if index.dtype.kind not in "iu" and size:
@@ -244,18 +266,6 @@ class Engine:
         return programs, order
 
     def index_error(self, least: int, greatest: int) -> StlGymError:
+        """The error for an index whose ``least`` or ``greatest`` entry names no formula."""
         culprit = least if least < 0 else greatest
         return StlGymError(f"The index {culprit} is out of range: formulas go from 0 to {len(self.formulas) - 1}.")
-
-
-def check_beta(beta: float | None) -> float:
-    """β as a float, with exact robustness as infinity."""
-    if beta is None:
-        return math.inf
-    if not ((type(beta) is float or isinstance(beta, Real)) and 0 < beta < math.inf):
-        raise StlGymError(f"beta must be a positive number, or None for exact robustness, not {beta!r}.")
-    return float(beta)
-
-
-def _is_tensor(value: Any) -> bool:
-    return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)

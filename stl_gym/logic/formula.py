@@ -5,6 +5,7 @@ from typing import NoReturn
 from stl_gym.errors import StlGymError, require_known, require_whole
 from stl_gym.logic.syntax.expression import Expression, as_expression
 from stl_gym.logic.syntax.node import Node, node, require_name
+from stl_gym.logic.syntax.spellings import ATOM, PREFIX, SYNTAX, UNTIL, quote
 
 Interval = tuple[int, int]  # both ends included
 
@@ -16,6 +17,11 @@ class Formula(Node):
         for child in self.children:
             if not isinstance(child, Formula):
                 raise StlGymError(f"An operand of {type(self).__name__} must be a formula, not {child!r}.")
+        if (interval := getattr(self, "interval", None)) is not None:
+            object.__setattr__(self, "interval", _checked_interval(interval))
+
+    def _precedence(self) -> int:
+        return SYNTAX.get(type(self).__name__, (ATOM,))[0]
 
     def __bool__(self) -> NoReturn:
         raise StlGymError("A formula has no truth value. Combine formulas with ~, & and |, and judge one with check.")
@@ -32,7 +38,12 @@ class Formula(Node):
 
 @node
 class Truth(Formula):
+    """``true`` or ``false``, with a robustness of plus or minus infinity."""
+
     value: bool
+
+    def _spell(self) -> str:
+        return "true" if self.value else "false"
 
 
 @node
@@ -44,9 +55,14 @@ class Region(Formula):
     def __post_init__(self) -> None:
         require_name(self.name)
 
+    def _spell(self) -> str:
+        return quote(self.name)
+
 
 @node
 class Comparison(Formula):
+    """``left relation right``, where the relation is ``<``, ``<=``, ``>`` or ``>=``. A side may be a number."""
+
     left: Expression
     relation: str
     right: Expression
@@ -60,24 +76,40 @@ class Comparison(Formula):
     def children(self) -> tuple[Expression, Expression]:
         return self.left, self.right
 
+    def _precedence(self) -> int:
+        return UNTIL  # it binds tighter than this, but `G (x > 0)` reads better than `G x > 0`
+
+    def _spell(self) -> str:
+        return f"{self.left} {self.relation} {self.right}"
+
 
 @node
 class Unary(Formula):
+    """An operator with one operand."""
+
     operand: Formula
 
     @property
     def children(self) -> tuple[Formula]:
         return (self.operand,)
 
+    def _spell(self) -> str:
+        return operator_text(self) + ("" if isinstance(self, Not) else " ") + self.operand._as_operand(PREFIX)
+
 
 @node
 class Binary(Formula):
+    """An operator with two operands."""
+
     left: Formula
     right: Formula
 
     @property
     def children(self) -> tuple[Formula, Formula]:
         return self.left, self.right
+
+    def _spell(self) -> str:
+        return f" {operator_text(self)} ".join([side._as_operand(self._precedence() + 1) for side in self.children])
 
 
 @node
@@ -97,39 +129,24 @@ class Junction(Formula):
     def children(self) -> tuple[Formula, ...]:
         return self.operands
 
-
-def _check_interval(formula: "TimedUnary | TimedBinary") -> None:
-    if formula.interval is not None:
-        if not (isinstance(formula.interval, tuple | list) and len(formula.interval) == 2):
-            raise StlGymError(f"An interval is a pair (first, last), not {formula.interval!r}.")
-        first, last = formula.interval
-        require_whole("An interval's start", first, least=0)
-        require_whole("An interval's end", last, least=0)
-        if last < first:
-            raise StlGymError(f"The interval [{first},{last}] ends before it starts.")
-        object.__setattr__(formula, "interval", (int(first), int(last)))
+    def _spell(self) -> str:
+        # Brackets around an until are not needed here either, but few readers know that.
+        parts = [str(part) if type(part) is Comparison else part._as_operand(PREFIX) for part in self.operands]
+        return f" {operator_text(self)} ".join(parts)
 
 
 @node
 class TimedUnary(Unary):
-    """With no interval, it runs to the end of the trace."""
+    """An operator over the steps ``interval = (first, last)`` ahead. With None, it runs to the end of the trace."""
 
     interval: Interval | None = None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        _check_interval(self)
 
 
 @node
 class TimedBinary(Binary):
-    """With no interval, it runs to the end of the trace."""
+    """An operator over the steps ``interval = (first, last)`` ahead. With None, it runs to the end of the trace."""
 
     interval: Interval | None = None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        _check_interval(self)
 
 
 class Not(Unary):
@@ -173,12 +190,33 @@ class ExclusiveUntil(TimedBinary):
 
 
 class WeakUntil(Binary):
-    """``φ W ψ``"""
+    """``φ W ψ``: ``(φ Ux ψ) | G φ``."""
 
 
 class Release(Binary):
-    """``φ R ψ``"""
+    """``φ R ψ``: ``!(!φ Ux !ψ)``."""
 
 
 class StrongRelease(Binary):
-    """``φ M ψ``"""
+    """``φ M ψ``: ``ψ Ux (φ & ψ)``."""
+
+
+OPERATOR_OF: dict[str, type[Formula]] = {word: globals()[name] for name, row in SYNTAX.items() for word in row[1:]}
+
+
+def operator_text(formula: Formula) -> str:
+    """The formula's outermost operator with its interval, such as ``F[0,10]``."""
+    interval = getattr(formula, "interval", None)
+    _, *words = SYNTAX[type(formula).__name__]
+    return words[0] + ("" if interval is None else f"[{interval[0]},{interval[1]}]")
+
+
+def _checked_interval(interval: object) -> Interval:
+    if not (isinstance(interval, tuple | list) and len(interval) == 2):
+        raise StlGymError(f"An interval is a pair (first, last), not {interval!r}.")
+    first, last = interval
+    require_whole("An interval's start", first, least=0)
+    require_whole("An interval's end", last, least=0)
+    if last < first:
+        raise StlGymError(f"The interval [{first},{last}] ends before it starts.")
+    return int(first), int(last)

@@ -8,13 +8,11 @@ from stl_gym.logic import formula as f
 from stl_gym.logic.analysis.structure import rewrite
 from stl_gym.logic.syntax.node import Node
 from stl_gym.logic.syntax.parser import ParseError, parse, require_text
-from stl_gym.logic.syntax.printer import operator_text
-from stl_gym.logic.syntax.spellings import OPERATOR_OF
 
 NOTATIONS = ("infix", "prefix", "postfix")
 
 _LETTERS: dict[type[f.Formula], str] = {f.Implies: "i", f.Iff: "e"}  # as Spot and Lang2LTL write them
-_OPERATORS = OPERATOR_OF | {letter: kind for kind, letter in _LETTERS.items()} | {"U": f.ExclusiveUntil}
+_OPERATORS = f.OPERATOR_OF | {letter: kind for kind, letter in _LETTERS.items()} | {"U": f.ExclusiveUntil}
 _BOUND = r"\s*([0-9]+)\s*"
 _TOKEN = re.compile(rf"(`(?:[^`]|``)+`|\w+|<->|->|&&|\|\||\S)(?:\s*\[{_BOUND}[,:]{_BOUND}\])?")
 
@@ -102,7 +100,7 @@ def _build(token: re.Match[str], operands: list[f.Formula]) -> f.Formula:
 def _tokens(part: Node, notation: str) -> list[str]:
     if not part.children:
         return [f"`{part}`" if str(part) in _OPERATORS else str(part)]
-    operator = _LETTERS.get(type(part)) or operator_text(part)  # type: ignore[arg-type]
+    operator = _LETTERS.get(type(part)) or f.operator_text(part)  # type: ignore[arg-type]
     first, *others = (_tokens(child, notation) for child in part.children)
     if notation == "prefix":
         return [operator] * max(len(others), 1) + first + [token for other in others for token in other]

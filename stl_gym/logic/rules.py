@@ -19,15 +19,18 @@ class Rules(StrEnum):
 
     @staticmethod
     def named(name: str) -> "Rules":
+        """The rules of this name. An unknown one raises, with a hint."""
         require_known("rules", name, (rules.value for rules in Rules))
         return Rules(name)
 
     @property
     def whole_path(self) -> bool:
+        """Whether the straight path between samples counts."""
         return self in (Rules.STRICT, Rules.FORGIVING)
 
     @property
     def duties(self) -> bool:
+        """Whether a triggered duty must be done before the trace ends."""
         return self in (Rules.STRICT, Rules.SAMPLED)
 
     @property

@@ -1,14 +1,17 @@
 """Whether formulas mean the same as standard LTL on infinite words, with any atoms free to hold together.
 
-This is a tableau, searched on the fly for a fair cycle by Couvreur's algorithm.
+This is a tableau, searched for a fair cycle by Couvreur's algorithm ("On-the-fly verification of linear temporal
+logic", 1999).
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 
 from stl_gym.errors import JobError
 from stl_gym.logic import formula as f
 from stl_gym.logic.analysis.structure import canonical, conjuncts, rewrite
+from stl_gym.logic.semantics.operators import define
+from stl_gym.logic.semantics.primitives import MAX, MIN
 from stl_gym.logic.syntax.parser import parse
 
 Obligation = tuple[f.Formula, bool, int]  # a formula, the value it must have, and the steps that its window has run
@@ -20,14 +23,14 @@ _EFFORT = 50_000_000  # some seconds
 
 
 def equivalent(one: str | f.Formula, other: str | f.Formula, effort: int = _EFFORT) -> bool:
-    """Raises `JobError` if ``effort`` steps of search do not settle it."""
+    """Whether two formulas hold on the same infinite words. Raises `JobError` after ``effort`` steps of search."""
     first, second = (set(conjuncts(canonical(rewrite(canonical(parse(each)), _core)))) for each in (one, other))
     search = _Search(effort)
     return search.implies(first, second) and search.implies(second, first)
 
 
 def surely_equivalent(one: f.Formula, other: f.Formula, effort: int = _EFFORT) -> bool:
-    """Formulas that are too large to compare count as different."""
+    """`equivalent`, except that formulas that are too large to compare count as different."""
     try:
         return equivalent(one, other, effort)
     except JobError:
@@ -36,24 +39,21 @@ def surely_equivalent(one: f.Formula, other: f.Formula, effort: int = _EFFORT) -
 
 def _core(part: f.Formula) -> f.Formula:
     """The same in ``!``, ``&``, ``|`` and ``Ux``."""
-    match part:
-        case f.Eventually(operand, interval):
-            return f.ExclusiveUntil(_TRUE, operand, interval)
-        case f.Always(operand, interval):
-            return ~f.ExclusiveUntil(_TRUE, ~operand, interval)
-        case f.Implies(left, right):
-            return ~left | right
-        case f.Iff(left, right):
-            return (left & right) | (~left & ~right)
-        case f.Until(left, right, interval):
-            return f.ExclusiveUntil(left, left & right, interval)
-        case f.WeakUntil(left, right):
-            return ~f.ExclusiveUntil(~right, ~left & ~right)
-        case f.Release(left, right):
-            return ~f.ExclusiveUntil(~left, ~right)
-        case f.StrongRelease(left, right):
-            return f.ExclusiveUntil(right, left & right)
-    return part
+
+    def signed(formula: f.Formula, sign: int) -> f.Formula:
+        return formula if sign > 0 else ~formula
+
+    def junction(kind: int, parts: Sequence[f.Formula]) -> f.Formula:
+        return (f.Or if kind == MAX else f.And)(tuple(parts)) if len(parts) > 1 else parts[0]
+
+    def until(kept: f.Formula, taken: list[f.Formula], interval: f.Interval | None, sign: int) -> f.Formula:
+        goal = junction(MIN, [signed(each, sign) for each in taken])
+        return signed(f.ExclusiveUntil(signed(kept, sign), goal, interval), sign)
+
+    def window(kind: int, body: f.Formula, interval: f.Interval | None) -> f.Formula:
+        return signed(f.ExclusiveUntil(_TRUE, signed(body, kind), interval), kind)
+
+    return part if _is_atom(part) or isinstance(part, f.Truth) else define(part, signed, junction, window, until)
 
 
 def _branches(item: Obligation) -> list[Branch]:

@@ -19,6 +19,8 @@ _POINTS_A_ZOOM, _ZOOMS = 257, 4  # of the search for a place on a step
 
 
 class Reason(NamedTuple):
+    """A subformula's robustness and verdict at the step where it decides the result."""
+
     subformula: Formula
     step: int
     robustness: float
@@ -29,6 +31,8 @@ class Reason(NamedTuple):
 
 
 class Timeline(NamedTuple):
+    """A subformula's robustness and verdicts, each ``(steps,)``, from the step ``first`` on."""
+
     subformula: Formula
     first: int  # the step of the first value
     robustness: np.ndarray
@@ -46,6 +50,7 @@ class Duty(NamedTuple):
     is_open: bool  # the trace ended before the deadline
 
     def describe(self, place: Callable[[int], str] = "step {}".format) -> str:
+        """A sentence on what became of the duty. ``place`` words a step's number."""
         fate = "was still open when the trace ended" if self.is_open else "missed its deadline"
         return f"The duty from {place(self.step)} {fate}: {self.subformula}."
 

@@ -103,7 +103,7 @@ def signals_read(formula: f.Formula, regions: Mapping[str, f.Formula]) -> list[s
 
 
 class RegionRoles(NamedTuple):
-    """A region may have several."""
+    """Regions' names by their role in a formula. A region may have several."""
 
     goals: frozenset[str]  # being inside can help the formula
     forbidden: frozenset[str]  # the formula asks to be outside
@@ -111,6 +111,7 @@ class RegionRoles(NamedTuple):
 
 
 def region_roles(formula: f.Formula) -> RegionRoles:
+    """The names of the formula's regions, sorted by the roles that their polarity and context give them."""
     # Each use has a sign, and what negating a region there means: a ban, a trigger, or a place to leave some time.
     uses: dict[Node, set[tuple[int, str]]] = {formula: {(1, "ban")}}
     for part in reversed(list(formula.walk())):
@@ -153,15 +154,17 @@ def rewrite(formula: f.Formula, rule: Callable[[f.Formula], f.Formula]) -> f.For
 
 
 def conjuncts(formula: f.Formula) -> tuple[f.Formula, ...]:
+    """The operands of a conjunction, or else the formula alone."""
     return formula.operands if isinstance(formula, f.And) else (formula,)
 
 
 def region_names(formula: f.Formula) -> list[str]:
-    """In order of first use."""
+    """The names of the formula's regions, in order of first use."""
     return [part.name for part in formula.walk() if isinstance(part, f.Region)]
 
 
 def replace_atoms(formula: f.Formula, atom: f.Formula) -> f.Formula:
+    """The formula with ``atom`` in place of every region and comparison."""
     return rewrite(formula, lambda part: atom if isinstance(part, f.Region | f.Comparison) else part)
 
 

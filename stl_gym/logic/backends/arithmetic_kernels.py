@@ -12,24 +12,28 @@ from stl_gym.logic.backends import instructions as op
 
 @inline
 def fill(out: Pointer, value: float, size: int) -> None:
+    """``out[:size] = value``"""
     for i in range(size):
         out[i] = value
 
 
 @inline
 def copy(out: Pointer, source: Pointer, size: int) -> None:
+    """``out[:size] = source[:size]``"""
     for i in range(size):
         out[i] = source[i]
 
 
 @inline
 def accumulate(out: Pointer, source: Pointer, scale: float, size: int) -> None:
+    """``out[:size] += scale * source[:size]``"""
     for i in range(size):
         out[i] += scale * source[i]
 
 
 @routine
 def compute(step: Any, values: Pointer, lanes: int) -> None:
+    """Run the elementwise instruction ``step`` in place on ``values``, which is ``(rows, lanes)``."""
     size, code, a, b = step.count * lanes, step.op, step.a, step.b
     out, x, y = at(values, step.out * lanes), at(values, step.x * lanes), at(values, step.y * lanes)
     if code == op.AFFINE:

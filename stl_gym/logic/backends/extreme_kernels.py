@@ -36,6 +36,7 @@ def _improve(best: Pointer, x: Pointer, sharpness: float, size: int) -> None:
 
 @routine
 def extreme(step: Any, listed: Pointer, values: Pointer, weights: Pointer, lanes: int, beta: float) -> None:
+    """Run EXTREME on ``values`` ``(rows, lanes)``. A finite β gives log-sum-exp, and keeps its terms in ``weights``."""
     size, sharpness, operands = step.count * lanes, step.a * beta, step.y
     out, rows = at(values, step.out * lanes), at(listed, step.x)
     _pick(out, at(values, rows[0] * lanes), at(values, rows[1] * lanes), sharpness, size)
@@ -64,6 +65,7 @@ def extreme(step: Any, listed: Pointer, values: Pointer, weights: Pointer, lanes
 def extreme_gradient(
     step: Any, listed: Pointer, values: Pointer, gradients: Pointer, weights: Pointer, lanes: int, beta: float
 ) -> None:
+    """Add the gradient of EXTREME's result to its operands' rows of ``gradients``, laid out as ``values``."""
     size, rows = step.count * lanes, at(listed, step.x)
     out, given = at(values, step.out * lanes), at(gradients, step.out * lanes)
     if math.isinf(beta):
@@ -114,6 +116,7 @@ def _scan_rows(edge: int, done: int, backwards: bool) -> tuple[int, int, int]:
 
 @routine
 def scan_gradient(step: Any, values: Pointer, gradients: Pointer, lanes: int, beta: float) -> None:
+    """Add the gradient of `scan`'s result to its operand's rows of ``gradients``."""
     sharpness, backwards = step.a * beta, step.op == op.SUFFIX
     for start in range(0, step.count, step.extra):
         stop = min(start + step.extra, step.count)
@@ -139,6 +142,7 @@ def scan_gradient(step: Any, values: Pointer, gradients: Pointer, lanes: int, be
 
 @routine
 def until(step: Any, values: Pointer, lanes: int) -> None:
+    """Run UNTIL on ``values`` ``(rows, lanes)``, backwards in time by the expansion law ``y or (x and next)``."""
     out, left, right = at(values, step.out * lanes), at(values, step.x * lanes), at(values, step.y * lanes)
     last = (step.count - 1) * lanes
     copy(at(out, last), at(right, last), lanes)
@@ -148,6 +152,7 @@ def until(step: Any, values: Pointer, lanes: int) -> None:
 
 @routine
 def until_gradient(step: Any, values: Pointer, gradients: Pointer, lanes: int) -> None:
+    """Add the gradient of `until`'s result to the operand and the step that decide it."""
     out, left, right = step.out * lanes, step.x * lanes, step.y * lanes
     for i in range(step.count * lanes):
         if values[out + i] == values[right + i] or i >= (step.count - 1) * lanes:

@@ -15,8 +15,8 @@ from stl_gym.logic.backends.step_kernels import step_minimum, step_minimum_gradi
 MOST_LANES = 64
 NO_TRACES, NO_SINGLES = np.empty((0, 0, 0)), np.empty((0, 0, 0), np.float32)
 
-# An exact margin of 0 travels as plus or minus this, by whether its atom holds there.
-# The sign of a result is then its verdict.
+# An exact margin of 0 travels as plus or minus this, the least normal number, by whether its atom holds
+# there. The sign of a result is then its verdict.
 SIGNED_ZERO = sys.float_info.min
 
 

@@ -36,6 +36,7 @@ def _operands(step: Any, listed: Pointer, memory: Pointer, lanes: int) -> tuple[
 
 @routine
 def step_minimum(step: Any, listed: Pointer, values: Pointer, lanes: int) -> None:
+    """Run TWO_LINES or PARABOLA in place on ``values``, which is ``(rows, lanes)``."""
     out, (p, q, r, s) = at(values, step.out * lanes), _operands(step, listed, values, lanes)
     if step.op == op.TWO_LINES:
         for i in range(step.count * lanes):
@@ -47,6 +48,7 @@ def step_minimum(step: Any, listed: Pointer, values: Pointer, lanes: int) -> Non
 
 @routine
 def step_minimum_gradient(step: Any, listed: Pointer, values: Pointer, gradients: Pointer, lanes: int) -> None:
+    """Add the gradient of `step_minimum`'s result to its operands' rows of ``gradients``."""
     given, (p, q, r, s) = at(gradients, step.out * lanes), _operands(step, listed, values, lanes)
     dp, dq, dr, ds = _operands(step, listed, gradients, lanes)
     for i in range(step.count * lanes):

@@ -1,6 +1,7 @@
 """Turn primitives into instructions, choosing for each window the cheapest way to compute it."""
 
 from collections.abc import Collection, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,16 +13,8 @@ from stl_gym.logic.semantics import primitives
 from stl_gym.logic.semantics.primitives import MAX, MIN, Graph
 from stl_gym.logic.syntax.expression import Expression
 
-_ARITHMETIC = {
-    "+": op.ADD,
-    "-": op.SUBTRACT,
-    "*": op.MULTIPLY,
-    "/": op.DIVIDE,
-    "abs": op.ABS,
-    "sqrt": op.SQRT,
-    "min": op.LESSER,
-    "max": op.GREATER,
-}
+_ARITHMETIC = {"+": op.ADD, "-": op.SUBTRACT, "*": op.MULTIPLY, "/": op.DIVIDE}
+_ARITHMETIC |= {"abs": op.ABS, "sqrt": op.SQRT, "min": op.LESSER, "max": op.GREATER}
 _STEP_MINIMA = {"two_lines": op.TWO_LINES, "parabola": op.PARABOLA}
 
 
@@ -46,7 +39,7 @@ class ArithmeticTape(NamedTuple):
 
 
 def compile_formulas(graph: Graph, programs: Sequence[Collection[int]], smooth: bool) -> Tape:
-    """A tape with one program for each list of root primitives."""
+    """A tape with one program for each collection of roots in ``programs``. ``smooth`` is for use with a β."""
     writer = _Writer(graph, smooth)
     headers, roots = [], []
     for program in programs:
@@ -67,6 +60,7 @@ def compile_formulas(graph: Graph, programs: Sequence[Collection[int]], smooth: 
 
 
 def compile_expressions(expressions: Sequence[Expression], signals: Sequence[str]) -> ArithmeticTape:
+    """A tape that computes the expressions at one step, from ``signals`` in this order."""
     graph = Graph(signals)
     writer = _Writer(graph, smooth=False)
     outputs = writer.write([graph.add_expression(expression) for expression in expressions], len(signals))
@@ -126,8 +120,8 @@ class _Writer:
                 if count == 1:
                     return self._window(sign, inputs[0], remaining, count)
                 return self._emit(op.SUFFIX, remaining, inputs[0], extra=remaining, a=sign)
-            case primitives.Until(first, last):
-                return self._until(inputs[0], inputs[1], first, last, count)
+            case primitives.Until():
+                return self._until(primitive, inputs, count)
             case primitives.Pad(value):
                 if count <= remaining:
                     return inputs[0]
@@ -137,11 +131,8 @@ class _Writer:
             case primitives.Previous(initial):
                 if start:
                     return inputs[0] - 1
-                out = (
-                    self._emit(op.AFFINE, 1, inputs[0], a=1.0)
-                    if initial is None
-                    else self._emit(op.CONSTANT, 1, a=initial)
-                )
+                code, value = (op.AFFINE, 1.0) if initial is None else (op.CONSTANT, initial)
+                out = self._emit(code, 1, inputs[0] if initial is None else 0, a=value)
                 self._emit(op.AFFINE, count - 1, inputs[0], a=1.0)
                 return out
 
@@ -167,13 +158,14 @@ class _Writer:
         if width <= 8 or (count < 8 and width <= 256) or width * count <= 160:
             return self._extreme(sign, range(row, row + width), count)
         # Cut into blocks as long as the window, each window is one block's tail and the next one's head,
-        # so the time does not depend on the width (van Herk; Gil and Werman).
+        # so the time does not depend on the width (van Herk, 1992; Gil and Werman, 1993).
         tails = self._emit(op.SUFFIX, count + width - 1, row, extra=width, a=sign)
         if count == 1:
             return tails
         return self._extreme(sign, [tails, self._emit(op.PREFIX, count, row + width, extra=width, a=sign)], count)
 
-    def _until(self, left: int, right: int, first: int, last: int, count: int) -> int:
+    def _until(self, until: primitives.Until, sides: list[int], count: int) -> int:
+        (first, last, _), (left, right) = until, sides
         width = last - first + 1
         if count == 1:
             kept = self._emit(op.PREFIX, last + 1, left, extra=last + 1, a=MIN)
@@ -183,10 +175,4 @@ class _Writer:
             unbounded = self._emit(op.UNTIL, count + width - 1, left + first, right + first)
             before = [self._window(MIN, left, first, count)] if first else []
             return self._extreme(MIN, [*before, unbounded, self._window(MAX, right + first, width, count)], count)
-        options, held = [], list[int]()
-        for ahead in range(last + 1):
-            if ahead:
-                held = [self._extreme(MIN, [*held, left + ahead - 1], count)]
-            if ahead >= first:
-                options.append(self._extreme(MIN, [*held, right + ahead], count))
-        return self._extreme(MAX, options, count)
+        return primitives.expand_until(until, lambda side, k: sides[side] + k, partial(self._extreme, count=count))

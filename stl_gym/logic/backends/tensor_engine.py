@@ -3,9 +3,11 @@
 All unrolled scalars of one kind and one depth, across all formulas, are computed by one operation.
 """
 
+from __future__ import annotations
+
 from collections import defaultdict
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -14,26 +16,18 @@ import torch
 from stl_gym.arrays import group_rows
 from stl_gym.limits import require_memory
 from stl_gym.logic.backends.unrolling import Unrolled
-from stl_gym.logic.engine import Engine
-from stl_gym.logic.semantics.primitives import (
-    Affine,
-    Arithmetic,
-    Constant,
-    Extreme,
-    Graph,
-    Input,
-    Margin,
-    Until,
-    Window,
-)
+from stl_gym.logic.semantics import primitives as p
 from stl_gym.logic.semantics.step_minima import STEP_MINIMA
 from stl_gym.logic.syntax.expression import OPERATORS
+
+if TYPE_CHECKING:
+    from stl_gym.logic.engine import Engine
 
 Beta = float | torch.Tensor | None
 
 _MOST_CACHED_PROGRAMS = 8
 _BYTES_A_SCALAR = 600  # as Python objects, while the tables are built
-_programs: WeakKeyDictionary[Engine, dict[Any, "TensorProgram"]] = WeakKeyDictionary()
+_programs: WeakKeyDictionary[Engine, dict[Any, TensorProgram]] = WeakKeyDictionary()
 
 
 def _root(x: torch.Tensor) -> torch.Tensor:
@@ -73,14 +67,14 @@ class _Group(NamedTuple):
         return (self.kind * beta * x).logsumexp(dim=0) / (self.kind * beta)
 
 
-def _unrolled_size(graph: Graph, roots: list[int]) -> int:
+def _unrolled_size(graph: p.Graph, roots: list[int]) -> int:
     """About how many scalars unrolling makes. Nested windows make it quadratic in the trace's length."""
     size = 0
     for number, (start, stop) in graph.spans(roots).items():
         match graph.primitives[number]:
-            case Until(_, last):
+            case p.Until(_, last):
                 each = 2 * last
-            case Window(_, first, last):  # an operand takes a twentieth of a scalar's room
+            case p.Window(_, first, last):  # an operand takes a twentieth of a scalar's room
                 each = ((graph.length if last is None else last) - first) // 20
             case _:
                 each = 0
@@ -91,31 +85,32 @@ def _unrolled_size(graph: Graph, roots: list[int]) -> int:
 class TensorProgram:
     """An engine's formulas for traces of one length, as tables on a device.
 
-    With ``indexed``, it scores traces of shape ``(formulas, lanes, samples, signals)``, each on the formula of its
-    first axis. Without, it scores ``(1, lanes, samples, signals)`` on all. The result is ``(formulas, lanes)``.
+    With the formulas ``used``, it scores traces of shape ``(formulas, lanes, samples, signals)``, each on
+    the formula of its first axis. With None, it scores ``(1, lanes, samples, signals)`` on all.
+    The result is ``(formulas, lanes)``.
     """
 
     @torch.inference_mode(False)  # the tables are cached, and a later call may need a gradient
-    def __init__(self, engine: Engine, length: int, indexed: bool, like: torch.Tensor) -> None:
-        graph, roots = engine.lower(length)
+    def __init__(self, engine: Engine, length: int, used: tuple[int, ...] | None, like: torch.Tensor) -> None:
+        graph, roots = engine.lower(length, used)
         job = f"Unrolling {length:,} samples, for second or forward-mode derivatives or for a GPU,"
         require_memory(job, _BYTES_A_SCALAR * _unrolled_size(graph, roots))
         members: dict[tuple[int, Any, int], list[tuple[int, list[int], tuple[float, float, float]]]] = defaultdict(list)
         inputs, constants, results, depths = [], [], [], list[int]()
-        for block, program in enumerate([[root] for root in roots] if indexed else [roots]):
+        for block, program in enumerate([roots] if used is None else [[root] for root in roots]):
             unrolled, base = Unrolled(graph, program, len(engine.signals)), len(depths)
             results += [base + result for result in unrolled.results]
             for row, scalar in enumerate(unrolled.scalars, start=base):
                 operands = [base + operand for operand in scalar.operands]
                 depths.append(1 + max((depths[operand] for operand in operands), default=0))
                 match scalar:
-                    case Input(position):
+                    case p.Input(position):
                         inputs.append((row, block * length * len(engine.signals) + position))
-                    case Constant(value):
+                    case p.Constant(value):
                         constants.append((row, value))
-                    case Arithmetic(kind) | Extreme(kind):
+                    case p.Arithmetic(kind) | p.Extreme(kind):
                         members[depths[row], kind, len(operands)].append((row, operands, (0, 0, 0)))
-                    case Affine(scale, offset) | Margin(scale, offset):
+                    case p.Affine(scale, offset) | p.Margin(scale, offset):
                         numbers = scale, offset, 1 if getattr(scalar, "holds_at_zero", False) else -1
                         members[depths[row], type(scalar).__name__.lower(), 1].append((row, operands, numbers))
 
@@ -181,7 +176,11 @@ class _Run(torch.autograd.Function):
 
 @torch.inference_mode(False)
 def indexed_scorer(engine: Engine, length: int, index: np.ndarray, like: torch.Tensor) -> Any:
-    """A function of traces ``(len(index), length, signals)`` and β that gives `TensorProgram`'s two results."""
+    """A function that scores each trace on the formula ``index[trace]``, on the device and in the type of ``like``.
+
+    It takes traces ``(len(index), length, signals)`` and β, and gives the scores ``(len(index),)`` and whether every
+    atom was finite.
+    """
     used, rows, (groups, places) = group_rows(index)
     rows, groups, places = (torch.as_tensor(array).to(like.device) for array in (rows, groups, places))
     return partial(_score_indexed, tensor_program(engine, length, tuple(used.tolist()), like), rows, groups, places)
@@ -195,12 +194,10 @@ def _score_indexed(
 
 
 def tensor_program(engine: Engine, length: int, used: tuple[int, ...] | None, like: torch.Tensor) -> TensorProgram:
-    """The program for own traces of the formulas ``used``, or with None for the full matrix."""
+    """The cached `TensorProgram` for these arguments, on the device and in the type of ``like``."""
     programs, key = _programs.setdefault(engine, {}), (length, used, like.device, like.dtype)
     if key not in programs:
         if len(programs) >= _MOST_CACHED_PROGRAMS:
             programs.clear()
-        context = engine.signals, engine.regions, engine.scoring_rules
-        part = engine if used is None else Engine([engine.formulas[i] for i in used], *context)
-        programs[key] = TensorProgram(part, length, used is not None, like)
+        programs[key] = TensorProgram(engine, length, used, like)
     return programs[key]

@@ -14,7 +14,7 @@ from stl_gym.logic.semantics.primitives import Graph, Span
 
 
 def as_robustness(value: Any) -> Any:
-    """A value, or an array of them, as robustness. Till here 0 is a hair off, so that its sign is its verdict."""
+    """A value, or an array of them, with `SIGNED_ZERO` of either sign as 0. Read the verdict's sign before this."""
     is_zero = abs(value) == robustness_kernels.SIGNED_ZERO
     return (0.0 if is_zero else value) if isinstance(value, float) else np.where(is_zero, 0.0, value)
 
@@ -43,7 +43,9 @@ class Timelines:
         return atom, first_step + row
 
     def at(self, primitive: int, step: int) -> float:
+        """A primitive's value at a step within its span."""
         return float(self.values[self.origins[primitive] + step])
 
     def over(self, primitive: int, first: int, last: int) -> np.ndarray:
+        """A view ``(last - first + 1,)`` of a primitive's values over steps within its span."""
         return self.values[self.origins[primitive] + first : self.origins[primitive] + last + 1]

@@ -3,9 +3,11 @@
 The kernels give first derivatives in reverse mode. Higher ones, and forward mode, come from plain tensor operations.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -13,7 +15,10 @@ from torch.autograd import forward_ad
 
 from stl_gym.errors import StlGymError
 from stl_gym.logic.backends.tensor_engine import indexed_scorer, tensor_program
-from stl_gym.logic.engine import Engine, check_beta
+from stl_gym.logic.semantics.primitives import check_beta
+
+if TYPE_CHECKING:
+    from stl_gym.logic.engine import Engine
 
 # Past these the tensor engine's tables or its padding cost more than a trip to the CPU.
 _LONGEST_UNROLLED_TRACE, _MOST_PADDING = 256, 4
@@ -169,6 +174,7 @@ def _tensor(array: np.ndarray, dtype: np.dtype, like: torch.Tensor) -> torch.Ten
 
 
 def tensor_robustness(engine: Engine, states: torch.Tensor, index: Any, beta: float | None) -> torch.Tensor:
+    """`Engine.robustness` for a tensor ``(..., samples, signals)``. The result is on its device, with gradients."""
     if states.dtype not in (torch.float32, torch.float64):
         single = tensor_robustness(engine, states.float(), index, beta)
         return single.to(states.dtype) if states.is_floating_point() else single
@@ -184,7 +190,7 @@ def tensor_robustness(engine: Engine, states: torch.Tensor, index: Any, beta: fl
 
 
 def on_device(engine: Engine, states: torch.Tensor, index: Any, beta: float | None) -> torch.Tensor | None:
-    """The tensor engine's result; or None if the compiled engine would be quicker, or has an error to word."""
+    """`tensor_robustness` by the tensor engine; or None if the compiled one is quicker, or has an error to report."""
     index = None if index is None else np.asarray(index)
     batch = engine.check_shapes(tuple(states.shape), None if index is None else index.shape)
     check_beta(beta)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from stl_gym.logic.semantics import primitives
-from stl_gym.logic.semantics.primitives import MAX, MIN, Affine, Arithmetic, Constant, Extreme, Graph, Input, Margin
+from stl_gym.logic.semantics.primitives import Affine, Arithmetic, Constant, Extreme, Graph, Input, Margin
 
 Scalar = Input | Constant | Arithmetic | Affine | Margin | Extreme
 
@@ -52,12 +52,8 @@ class Unrolled:
             case primitives.Window(sign, first, last, (operand,)):
                 steps = range(t + first, self._length if last is None else t + last + 1)
                 return self._extreme(sign, [at[operand, step] for step in steps])
-            case primitives.Until(first, last, (left, right)):
-                options, held = [], list[int]()
-                for step in range(t, t + last + 1):
-                    held = [self._extreme(MIN, [*held, at[left, step - 1]])] if step > t else held
-                    options += [self._extreme(MIN, [*held, at[right, step]])] if step >= t + first else []
-                return self._extreme(MAX, options)
+            case primitives.Until(operands=sides):
+                return primitives.expand_until(primitive, lambda side, k: at[sides[side], t + k], self._extreme)
             case primitives.Pad(value, (operand,)):
                 return at[operand, t] if t < self._length else self._add(Constant(value))
             case primitives.Previous(initial, (operand,)):

@@ -16,11 +16,9 @@ from stl_gym.logic.analysis.structure import signals_read
 from stl_gym.logic.backends.timelines import Timelines, as_robustness
 from stl_gym.logic.engine import Engine, not_finite
 from stl_gym.logic.formula import Formula
-from stl_gym.logic.monitor.bounds import LOWER, UNKNOWN, UPPER, Bounds
-from stl_gym.logic.monitor.residuals import Progression, ResidualTooLargeError
+from stl_gym.logic.monitor.bounds import LOWER, UNBOUNDED, UNKNOWN, UPPER, Bounds, TimeInvariant
+from stl_gym.logic.monitor.residuals import Progression, ResidualBounds, ResidualTooLargeError
 from stl_gym.logic.monitor.states import StateReader
-from stl_gym.logic.monitor.summary import ResidualBounds
-from stl_gym.logic.monitor.time_invariant import UNBOUNDED, TimeInvariant
 from stl_gym.logic.rules import Rules
 from stl_gym.logic.semantics.subformulas import SubformulaGraph
 from stl_gym.logic.syntax.parser import parse
@@ -43,6 +41,8 @@ class Status(NamedTuple):
 
 
 class Part(NamedTuple):
+    """The live status of one subformula."""
+
     subformula: Formula
     depth: int  # in the formula's tree
     step: int  # at which it is judged: the latest inside a temporal operator, and otherwise 0
@@ -53,11 +53,8 @@ class Part(NamedTuple):
 
 
 def _status(lower: float, upper: float) -> Status:
-    return Status(
-        as_robustness(lower),
-        as_robustness(upper),
-        "satisfied" if lower > 0 else "violated" if upper < 0 else "undecided",
-    )
+    verdict: Any = "satisfied" if lower > 0 else "violated" if upper < 0 else "undecided"
+    return Status(as_robustness(lower), as_robustness(upper), verdict)
 
 
 class SignalMonitor:
@@ -103,7 +100,7 @@ class SignalMonitor:
         self.reset()
 
     def reset(self) -> Status:
-        """Begin a new trace."""
+        """Begin a new trace, and return the status before any state."""
         self.samples = self._base = 0  # `_base` is the step in the buffer's first row
         self._most = UNBOUNDED if self.horizon is None else self.horizon + 1
         self._least = self._needed if self.horizon is None else self._most
@@ -114,7 +111,10 @@ class SignalMonitor:
         return self._evaluate()
 
     def step(self, state: Any) -> Status:
-        """Take the next state, starting with that of step 0. If this raises, the monitor stays as it was."""
+        """Take the next state, starting with that of step 0, and return the new status.
+
+        The state is a mapping by name, or ``(signals,)`` in order. If this raises, the monitor stays as it was.
+        """
         if self.samples >= self._most:
             raise StlGymError(f"The trace has ended at step {self._most - 1}. Call reset() to begin another.")
         row = self._row(state)

@@ -1,17 +1,19 @@
-"""What is left of a primitive once the first steps are known: a maximum of minima of numbers and of later values.
+"""Formula progression (Bacchus and Kabanza, 2000) for robustness: what is left once the first steps are known.
 
+That residual is a maximum of minima of numbers and of future values.
 Minima distribute over maxima, so terms with the same later values merge. A residual's size thus depends on the
 formula, not on how many steps it sums up. That of ``F (p & G q)`` is ``max(a, min(b, G q), F (p & G q))`` for ever.
 """
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 from typing import NamedTuple
 
-from stl_gym.logic.monitor.bounds import LOWER, Bounds
-from stl_gym.logic.monitor.time_invariant import is_unbounded
-from stl_gym.logic.semantics.primitives import MAX, MIN, Affine, Extreme, Graph, Until, Window
+import numpy as np
+
+from stl_gym.logic.monitor.bounds import LOWER, Bounds, TimeInvariant, is_unbounded
+from stl_gym.logic.semantics.primitives import MAX, MIN, Affine, Constant, Extreme, Graph, Input, Until, Window
 
 _MOST_TERMS = 256
 _WIDEST_WINDOW = 64
@@ -27,14 +29,16 @@ class FutureValue(NamedTuple):
 
 
 Residual = dict[frozenset[FutureValue], float]  # max over the terms of min(number, *values)
+_Terms = Mapping[int, Sequence[frozenset[FutureValue]]]
 _NOTHING = frozenset[FutureValue]()
 
 
 class ResidualTooLargeError(Exception):
-    """Keeping the steps is cheaper than summing them up."""
+    """A residual would grow so large that keeping the steps is cheaper."""
 
 
 def pending(primitive: int, sign: int, step: int = 0) -> Residual:
+    """The residual that is just ``sign`` times a primitive's value at ``step``."""
     return {frozenset([FutureValue(primitive, sign, step)]): math.inf}
 
 
@@ -134,7 +138,7 @@ class Progression:
             return self._at(columns, operand, sign, step)
 
         def extend(rest: Residual, step: int, inside: bool = True) -> Residual:
-            """A window or an until from this step, given the same from the next."""
+            """The expansion law: a window or an until from this step, given the same from the next."""
             if isinstance(primitive, Window):
                 return _join(sign * primitive.sign, rest, at(primitive.operands[0], step)) if inside else rest
             left, right = primitive.operands
@@ -158,3 +162,58 @@ class Progression:
                     column = [extend(column[step], step + ahead, ahead >= first) for step in steps]
                 return column
         raise ResidualTooLargeError
+
+
+class ResidualBounds:
+    """The monitor's last stage: from the bounds on the held steps, through residuals and connectives, to step 0.
+
+    Residuals are keyed by the leaves of ``invariant``. Their numbers are inputs, so only new terms recompile.
+    """
+
+    def __init__(self, source: Graph, invariant: TimeInvariant) -> None:
+        self._connectives = {number: source.primitives[number] for number in invariant.connectives}
+        # A G is summed up as the ways to violate it, which are few where the ways to satisfy it are many.
+        leaves = {number: invariant.primitives[leaf] for number, leaf in invariant.leaves.items()}
+        self._signs = {number: leaf.sign if isinstance(leaf, Window) else 1 for number, leaf in leaves.items()}
+        self.first_residuals = {number: pending(invariant.leaves[number], sign) for number, sign in self._signs.items()}
+        self._terms: _Terms = {}
+
+    def prepare(self, residuals: Mapping[int, Residual], held: Bounds) -> None:
+        """Take new residuals, whose future values will be read from ``held``."""
+        terms = {number: sorted(residual, key=sorted) for number, residual in residuals.items()}
+        futures = sorted({future for each in terms.values() for term in each for future in term})
+        if terms != self._terms:
+            self._compile(terms, futures)
+        self._rows = np.array([row + future.step for future in futures for row in held.rows[future.primitive]], int)
+        numbers = [residuals[number][term] for number, each in terms.items() for term in each]
+        self._inputs = np.concatenate([np.empty(len(self._rows)), np.repeat(numbers, 2)])[None, None]
+
+    def run(self, held: Bounds) -> None:
+        """Compute the bounds that `of` gives, from the present values of ``held``."""
+        self._inputs[0, 0, : len(self._rows)] = held.values[self._rows]
+        self._bounds.run(self._inputs)
+
+    def of(self, primitive: int) -> tuple[float, float]:
+        """The bounds on a leaf or a connective of the source."""
+        return self._bounds.of(self._numbers[primitive], 0)
+
+    def _compile(self, terms: _Terms, futures: Sequence[FutureValue]) -> None:
+        graph, numbers = Graph(), {}
+
+        def signed(sign: int, primitive: int) -> int:
+            return primitive if sign > 0 else graph.add(Affine(-1.0, 0.0, (primitive,)))
+
+        values = {future: signed(future.sign, graph.add(Input(column))) for column, future in enumerate(futures)}
+        column = len(futures)
+        for number, each in terms.items():
+            options = [graph.add(Constant(-math.inf))]
+            for term in each:
+                options.append(
+                    graph.add(Extreme(MIN, (graph.add(Input(column)), *(values[future] for future in term))))
+                )
+                column += 1
+            numbers[number] = signed(self._signs[number], graph.add(Extreme(MAX, tuple(options))))
+        for number, connective in self._connectives.items():
+            operands = tuple(numbers[operand] for operand in connective.operands)
+            numbers[number] = graph.add(connective._replace(operands=operands))  # type: ignore[arg-type]
+        self._terms, self._numbers, self._bounds = terms, numbers, Bounds(graph, numbers.values(), 1)

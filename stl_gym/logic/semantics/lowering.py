@@ -1,4 +1,4 @@
-"""The meaning of every operator, stated once, as a graph of primitives.
+"""Formulas as a graph of primitives: the definitions of `operators`, under the rules of a verdict.
 
 Negation is pushed down to the atoms, so each primitive is something that must be above 0.
 """
@@ -10,19 +10,10 @@ from enum import Enum, auto
 from stl_gym.logic import formula as f
 from stl_gym.logic.analysis.structure import has_trigger, region_roles
 from stl_gym.logic.rules import Rules
+from stl_gym.logic.semantics import primitives as p
+from stl_gym.logic.semantics.operators import define
 from stl_gym.logic.semantics.paths import Paths
-from stl_gym.logic.semantics.primitives import (
-    MAX,
-    MIN,
-    Arithmetic,
-    Constant,
-    Extreme,
-    Graph,
-    Margin,
-    Pad,
-    Until,
-    Window,
-)
+from stl_gym.logic.semantics.primitives import MAX, MIN, Extreme, Graph, Pad, Until, Window
 from stl_gym.logic.syntax.expression import Number
 
 
@@ -49,6 +40,7 @@ class Lowering(Graph):
         self._lowered: dict[tuple[f.Formula, int, End, Paths], int] = {}
 
     def add_formula(self, formula: f.Formula) -> int:
+        """Add a formula's primitives, and return the number of the one that gives its robustness."""
         # Two walls that touch must leave no gap of width 0 for a path to slip through.
         self.paths = self._paths[self.rules.whole_path and len(region_roles(formula).forbidden) > 1]
         return self._lower(formula, 1, End.UNREACHED)
@@ -63,53 +55,24 @@ class Lowering(Graph):
         return self._lowered[key]
 
     def _meaning(self, formula: f.Formula, sign: int, end: End) -> int:
-        def lower(part: f.Formula, flip: int = 1) -> int:
-            return self._lower(part, sign * flip, end)
-
-        def either(*operands: int) -> int:
-            return self._junction(MAX * sign, operands)
-
-        def both(*operands: int) -> int:
-            return self._junction(MIN * sign, operands)
-
         match formula:
             case f.Truth(value):
-                return self.add(Constant(sign * (math.inf if value else -math.inf)))
+                return self.add(p.Constant(sign * (math.inf if value else -math.inf)))
             case f.Region(name):
                 known = len(self.primitives)
-                inside = lower(self._regions[name])
+                inside = self._lower(self._regions[name], sign, end)
                 self.atoms.update(dict.fromkeys(range(known, len(self.primitives)), formula))
                 self.literals[inside] = formula, sign
                 return inside
             case f.Comparison():
                 return self._margin(formula, sign)
-            case f.Not(operand):
-                return lower(operand, -1)
-            case f.And(operands):
-                return both(*map(lower, operands))
-            case f.Or(operands):
-                return either(*map(lower, operands))
-            case f.Implies(left, right):
-                return either(lower(left, -1), lower(right))
-            case f.Iff(left, right):
-                return both(either(lower(left, -1), lower(right)), either(lower(right, -1), lower(left)))
-            case f.Next(operand):
-                return self._window(MAX, operand, (1, 1), sign, end)
-            case f.Eventually(operand, interval):
-                return self._window(MAX, operand, interval, sign, end)
-            case f.Always(operand, interval):
-                return self._window(MIN, operand, interval, sign, end)
-            case f.ExclusiveUntil(left, right, interval):
-                return self._until(left, [right], interval, sign, end)
-            case f.Until(left, right, interval):
-                return self._until(left, [left, right], interval, sign, end)
-            case f.WeakUntil(left, right):
-                return either(self._until(left, [right], None, sign, end), self._window(MIN, left, None, sign, end))
-            case f.Release(left, right):
-                return self._until(left, [right], None, -sign, end, flip=-1)
-            case f.StrongRelease(left, right):
-                return self._until(right, [left, right], None, sign, end)
-        raise TypeError(f"Cannot lower a {type(formula).__name__}.")
+        return define(
+            formula,
+            lambda part, flip: self._lower(part, sign * flip, end),
+            lambda kind, operands: self._junction(kind * sign, tuple(operands)),
+            lambda kind, body, interval: self._window(kind, body, interval, sign, end),
+            lambda kept, taken, interval, flip: self._until(kept, taken, interval, sign * flip, end, flip),
+        )
 
     def _margin(self, comparison: f.Comparison, sign: int) -> int:
         scale = float(sign if ">" in comparison.relation else -sign)
@@ -118,8 +81,8 @@ class Lowering(Graph):
                 operand, offset = self.add_expression(left), -scale * bound
             case left, right:
                 sides = self.add_expression(left), self.add_expression(right)
-                operand, offset = self.add(Arithmetic("-", sides)), 0.0
-        number = self.add(Margin(scale, offset, ("=" in comparison.relation) == (sign > 0), (operand,)))
+                operand, offset = self.add(p.Arithmetic("-", sides)), 0.0
+        number = self.add(p.Margin(scale, offset, ("=" in comparison.relation) == (sign > 0), (operand,)))
         self.atoms.setdefault(number, comparison)
         self.literals.setdefault(number, (comparison, sign))
         return number
@@ -143,7 +106,7 @@ class Lowering(Graph):
         return self.add(Extreme(MIN, (self.add(samples), self.paths.during(step, first, last))))
 
     def _until(
-        self, kept: f.Formula, taken: list[f.Formula], interval: f.Interval | None, sign: int, end: End, flip: int = 1
+        self, kept: f.Formula, taken: list[f.Formula], interval: f.Interval | None, sign: int, end: End, flip: int
     ) -> int:
         """``sign`` times ``kept Ux (all of taken)``, with every operand negated if ``flip`` is -1."""
         first, last = interval or (0, self.length - 1)

@@ -3,7 +3,9 @@
 A back end supplies only these.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from numbers import Real
 from typing import NamedTuple
 
 from stl_gym.errors import StlGymError, nearest_hint
@@ -14,21 +16,29 @@ MAX, MIN = 1, -1
 
 
 class Input(NamedTuple):
+    """A column of the trace."""
+
     column: int
     operands: tuple[()] = ()
 
 
 class Constant(NamedTuple):
+    """The same value at every step."""
+
     value: float
     operands: tuple[()] = ()
 
 
 class Arithmetic(NamedTuple):
+    """An elementwise function of the operands."""
+
     name: str  # a key of `OPERATORS`, `FUNCTIONS` or `step_minima.STEP_MINIMA`
     operands: tuple[int, ...]
 
 
 class Affine(NamedTuple):
+    """``scale * operand + offset``. Above the atoms, it is only ever a negation."""
+
     scale: float
     offset: float
     operands: tuple[int]
@@ -85,6 +95,30 @@ Primitive = Input | Constant | Arithmetic | Affine | Margin | Extreme | Window |
 Span = tuple[int, int]  # the first and the last step at which a primitive is read
 
 
+def check_beta(beta: float | None) -> float:
+    """The sharpness β of the smooth extremes (log-sum-exp) as a float. None, for exact robustness, gives infinity."""
+    if beta is None:
+        return math.inf
+    if not ((type(beta) is float or isinstance(beta, Real)) and 0 < beta < math.inf):
+        raise StlGymError(f"beta must be a positive number, or None for exact robustness, not {beta!r}.")
+    return float(beta)
+
+
+def expand_until(until: Until, at: Callable[[int, int], int], extreme: Callable[[int, list[int]], int]) -> int:
+    """An until as a maximum of minima, which is what defines its smooth robustness.
+
+    ``at(side, k)`` gives the left (0) or right (1) operand ``k`` steps ahead, and ``extreme(sign, values)`` joins
+    values. Both return the back end's own handles, and so does this.
+    """
+    options, held = [], list[int]()
+    for ahead in range(until.last + 1):
+        if ahead:
+            held = [extreme(MIN, [*held, at(0, ahead - 1)])]
+        if ahead >= until.first:
+            options.append(extreme(MIN, [*held, at(1, ahead)]))
+    return extreme(MAX, options)
+
+
 class Graph:
     """Primitives for traces of one length, by number. Operands come first, and equal primitives are one."""
 
@@ -97,6 +131,7 @@ class Graph:
         self._expressions: dict[Expression, int] = {}
 
     def add_expression(self, expression: Expression) -> int:
+        """Add an expression's primitives, and return the number of its result."""
         if expression not in self._expressions:
             for link in expression.chain() if isinstance(expression, Operation) else [expression]:
                 self._expressions[link] = self.add(self._arithmetic(link))
@@ -132,6 +167,7 @@ class Graph:
         return [(operand, (start, stop)) for operand in primitive.operands]
 
     def add(self, primitive: Primitive) -> int:
+        """The number of a primitive, which is added unless an equal one is there."""
         number = self._numbers.setdefault((type(primitive), primitive), len(self.primitives))
         if number == len(self.primitives):
             self.primitives.append(primitive)
@@ -143,6 +179,7 @@ class Graph:
         return given[0] if len(given) == 1 else self.add(Extreme(sign, given))
 
     def negated(self, operand: int) -> int:
+        """The number of the operand's negative."""
         return self.add(Affine(-1.0, 0.0, (operand,)))
 
     def _arithmetic(self, expression: Expression) -> Primitive:

@@ -23,13 +23,15 @@ class Occurrence:
 
 
 class Entry(NamedTuple):
+    """An occurrence as listed for a reader, with its depth in the formula's tree."""
+
     use: Occurrence
     depth: int
     inner: bool  # it lies inside a temporal operator
 
 
 class SubformulaGraph(Lowering):
-    """The primitives of one formula, with its tree of uses under ``root``."""
+    """The primitives of one formula, as `Lowering` makes them, with its tree of occurrences under ``root``."""
 
     def __init__(
         self, formula: f.Formula, signals: Sequence[str], regions: Mapping[str, f.Formula], length: int, rules: Rules

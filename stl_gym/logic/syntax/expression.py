@@ -13,6 +13,7 @@ import numpy as np
 
 from stl_gym.errors import StlGymError, require_known
 from stl_gym.logic.syntax.node import Node, node, require_name, walk
+from stl_gym.logic.syntax.spellings import ATOM, PRODUCT, SIGN, SUM, quote
 
 OPERATORS: dict[str, Callable[..., Any]] = {
     "+": operator.add,
@@ -30,6 +31,7 @@ FUNCTIONS: dict[str, np.ufunc] = {
     "min": np.minimum,
     "max": np.maximum,
 }
+_PRECEDENCE = {"+": SUM, "-": SUM, "*": PRODUCT, "/": PRODUCT, "neg": SIGN}
 _CHAINS = {name: kin for kin in (("+", "-"), ("*", "/")) for name in kin}
 _UFUNCS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "neg": np.negative, **FUNCTIONS}
 _UFUNC_NAMES = {ufunc: name for name, ufunc in _UFUNCS.items()}
@@ -66,6 +68,8 @@ class Expression(Node):
 
 @node
 class Number(Expression):
+    """A finite constant."""
+
     value: float
 
     def __post_init__(self) -> None:
@@ -73,13 +77,21 @@ class Number(Expression):
             raise StlGymError(f"Expected a finite number, not {self.value!r}.")
         object.__setattr__(self, "value", float(self.value) + 0.0)  # adding 0 turns -0 into 0
 
+    def _spell(self) -> str:
+        return repr(self.value).removesuffix(".0")
+
 
 @node
 class Signal(Expression):
+    """The value of the signal of this name."""
+
     name: str
 
     def __post_init__(self) -> None:
         require_name(self.name)
+
+    def _spell(self) -> str:
+        return quote(self.name)
 
 
 @node
@@ -110,6 +122,18 @@ class Operation(Expression):
         earlier = self.earlier
         return super()._nesting() if earlier is None else max(earlier.depth, 1 + self.operands[1].depth)
 
+    def _precedence(self) -> int:
+        return _PRECEDENCE.get(self.name, ATOM)
+
+    def _spell(self) -> str:
+        if self.name in FUNCTIONS:
+            return f"{self.name}({', '.join(map(str, self.operands))})"
+        if self.name == "neg":
+            return "-" + self.operands[0]._as_operand(SIGN)
+        level, links = self._precedence(), self.chain()
+        rest = [f" {link.name} {link.operands[1]._as_operand(level + 1)}" for link in links]
+        return links[0].operands[0]._as_operand(level) + "".join(rest)
+
     def __reduce__(self) -> tuple[Any, ...]:
         first, *rest = self.chain()
         return _joined, (first._values(), [(link.name, link.operands[1]) for link in rest])
@@ -123,10 +147,12 @@ def _joined(first: tuple[Any, ...], rest: Sequence[tuple[str, Expression]]) -> O
 
 
 def as_expression(value: Expression | float) -> Expression:
+    """A number as a `Number`. An expression passes through."""
     return value if isinstance(value, Expression) else Number(value)
 
 
 def apply(name: str, *operands: Expression | float) -> Expression:
+    """The expression that applies ``name``, a key of `OPERATORS` or `FUNCTIONS`, to the operands."""
     require_known("function", name, _UFUNCS)
     if len(operands) != _UFUNCS[name].nin:
         raise StlGymError(f"{name} takes {_UFUNCS[name].nin} argument(s), not {len(operands)}.")
@@ -140,7 +166,10 @@ def evaluate(
     signals: Mapping[str, Any],
     functions: Mapping[str, Callable[..., Any]] = FUNCTIONS,
 ) -> list[Any]:
-    """The expressions' values. With another library's ``functions``, the signals can be of its types."""
+    """The value of each expression, given the ``signals`` by name as arrays that broadcast together.
+
+    With another library's ``functions``, the signals can be of its types.
+    """
     values: dict[Node, Any] = {}
     for part in walk(expressions):
         match part:

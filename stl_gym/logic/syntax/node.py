@@ -9,6 +9,7 @@ from weakref import WeakValueDictionary
 
 from stl_gym.errors import StlGymError
 from stl_gym.limits import MAX_NESTING
+from stl_gym.logic.syntax.spellings import ATOM
 
 NodeType = TypeVar("NodeType", bound=type)
 
@@ -39,6 +40,7 @@ class Node(metaclass=_Interning):
 
     @property
     def children(self) -> tuple["Node", ...]:
+        """The operands, in order."""
         return ()
 
     def walk(self) -> Iterator["Node"]:
@@ -56,9 +58,19 @@ class Node(metaclass=_Interning):
         raise FrozenInstanceError(f"cannot assign to {name!r}")
 
     def __str__(self) -> str:
-        from stl_gym.logic.syntax.printer import to_text
+        if "_text" not in self.__dict__:
+            self.__dict__["_text"] = self._spell()
+        return self.__dict__["_text"]
 
-        return to_text(self)
+    def _spell(self) -> str:
+        """Text that parses back to this node."""
+        raise TypeError(f"Cannot print a {type(self).__name__}.")
+
+    def _precedence(self) -> int:
+        return ATOM
+
+    def _as_operand(self, least_precedence: int) -> str:
+        return str(self) if self._precedence() >= least_precedence else f"({self})"
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self}>"
@@ -71,6 +83,7 @@ class Node(metaclass=_Interning):
 
 
 def require_name(name: object) -> None:
+    """Raise unless ``name`` is text that is not empty."""
     if not (isinstance(name, str) and name):
         raise StlGymError(f"A name must be text that is not empty, not {name!r}.")
 

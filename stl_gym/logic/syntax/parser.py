@@ -11,17 +11,17 @@ from stl_gym.errors import StlGymError, require_known
 from stl_gym.limits import MAX_FORMULA_CHARACTERS
 from stl_gym.logic import formula as f
 from stl_gym.logic.syntax.expression import FUNCTIONS, Expression, Number, Signal, apply
-from stl_gym.logic.syntax.spellings import BARE_NAME, OPERATOR_OF, PREFIXES, SPELLINGS, UNTILS
+from stl_gym.logic.syntax.spellings import AND, BARE_NAME, IFF, IMPLIES, OR, PREFIX, SYNTAX, UNTIL
 
 Made = TypeVar("Made")
 
 
-def _pattern(*kinds: type[f.Formula]) -> str:
-    spellings = sorted((spelling for kind in kinds for spelling in SPELLINGS[kind]), key=len, reverse=True)
+def _pattern(level: int) -> str:
+    spellings = sorted((word for row in SYNTAX.values() if row[0] == level for word in row[1:]), key=len, reverse=True)
     return "|".join(rf"{word}\b" if word.isalpha() else re.escape(word) for word in spellings)
 
 
-# Formulas and arithmetic share one ladder of bindings, since `(p)` may turn out to be either.
+# Formulas and arithmetic share one order of precedence, since `(p)` may turn out to be either.
 _GRAMMAR = rf"""
 ?start: iff
 ?iff: implies | iff IFF implies -> connect
@@ -41,12 +41,12 @@ _GRAMMAR = rf"""
      | "(" iff ")"
 interval: OPEN signed ("," | ":") signed "]"
 
-IFF.3: /{_pattern(f.Iff)}/
-IMPLIES.2: /{_pattern(f.Implies)}/
-OR.2: /{_pattern(f.Or)}/
-AND.2: /{_pattern(f.And)}/
-UNTIL.2: /{_pattern(*UNTILS)}/
-PREFIX.2: /{_pattern(*PREFIXES)}/
+IFF.3: /{_pattern(IFF)}/
+IMPLIES.2: /{_pattern(IMPLIES)}/
+OR.2: /{_pattern(OR)}/
+AND.2: /{_pattern(AND)}/
+UNTIL.2: /{_pattern(UNTIL)}/
+PREFIX.2: /{_pattern(PREFIX)}/
 TRUTH.2: /(true|false)\b/
 RELATION: /[<>]=?|[≤≥]/
 SIGN: /[-+−]/
@@ -114,7 +114,7 @@ def _name(token: Token) -> str:
 
 
 def _temporal(token: Token, interval: _Piece | None, *operands: _Piece) -> f.Formula:
-    kind, formulas = OPERATOR_OF[token], [operand.formula() for operand in operands]
+    kind, formulas = f.OPERATOR_OF[token], [operand.formula() for operand in operands]
     if interval is None:
         return _made_at(token.start_pos, kind, *formulas)
     if not issubclass(kind, f.TimedUnary | f.TimedBinary):
@@ -125,10 +125,10 @@ def _temporal(token: Token, interval: _Piece | None, *operands: _Piece) -> f.For
 @v_args(inline=True)
 class _Builder(Transformer[Token, _Piece]):
     def connect(self, left: _Piece, token: Token, right: _Piece) -> _Piece:
-        return _piece(left, OPERATOR_OF[token], left.formula(), right.formula())
+        return _piece(left, f.OPERATOR_OF[token], left.formula(), right.formula())
 
     def any(self, *parts: Any) -> _Piece:
-        return _piece(parts[0], OPERATOR_OF[parts[1]], tuple(part.formula() for part in parts[::2]))
+        return _piece(parts[0], f.OPERATOR_OF[parts[1]], tuple(part.formula() for part in parts[::2]))
 
     all = any
 

@@ -1,25 +1,31 @@
-"""How operators are spelled, for both the parser and the printer. The first spelling is the printed one."""
+"""How operators and names are written, for both parsing and printing."""
 
-from stl_gym.logic import formula as f
+import re
 
-SPELLINGS: dict[type[f.Formula], tuple[str, ...]] = {
-    f.Not: ("!", "not", "¬", "~"),
-    f.Next: ("X", "next", "○"),
-    f.Eventually: ("F", "eventually", "◇", "◊"),
-    f.Always: ("G", "always", "□"),
-    f.Until: ("U", "until"),
-    f.ExclusiveUntil: ("Ux",),
-    f.WeakUntil: ("W",),
-    f.Release: ("R",),
-    f.StrongRelease: ("M",),
-    f.And: ("&", "&&", "and", "∧"),
-    f.Or: ("|", "||", "or", "∨"),
-    f.Implies: ("->", "implies", "→"),
-    f.Iff: ("<->", "↔"),
+# Precedence levels, loosest first.
+IFF, IMPLIES, OR, AND, UNTIL, PREFIX, SUM, PRODUCT, SIGN, ATOM = range(10)
+
+# By the name of the operator's class in `formula`: its precedence, the printed spelling, then the other spellings.
+SYNTAX: dict[str, tuple[int, *tuple[str, ...]]] = {
+    "Not": (PREFIX, "!", "not", "¬", "~"),
+    "Next": (PREFIX, "X", "next", "○"),
+    "Eventually": (PREFIX, "F", "eventually", "◇", "◊"),
+    "Always": (PREFIX, "G", "always", "□"),
+    "Until": (UNTIL, "U", "until"),
+    "ExclusiveUntil": (UNTIL, "Ux"),
+    "WeakUntil": (UNTIL, "W"),
+    "Release": (UNTIL, "R"),
+    "StrongRelease": (UNTIL, "M"),
+    "And": (AND, "&", "&&", "and", "∧"),
+    "Or": (OR, "|", "||", "or", "∨"),
+    "Implies": (IMPLIES, "->", "implies", "→"),
+    "Iff": (IFF, "<->", "↔"),
 }
-PREFIXES = (f.Not, f.Next, f.Eventually, f.Always)
-UNTILS = (f.Until, f.ExclusiveUntil, f.WeakUntil, f.Release, f.StrongRelease)
-
-OPERATOR_OF = {spelling: kind for kind, spellings in SPELLINGS.items() for spelling in spellings}
-RESERVED_WORDS = {*OPERATOR_OF, "true", "false"}
 BARE_NAME = r"[^\W\d]\w*"
+_RESERVED_WORDS = {"true", "false", *(word for _, *words in SYNTAX.values() for word in words)}
+
+
+def quote(name: str) -> str:
+    """A name as it must be written in a formula: in backticks, unless it is an identifier and no reserved word."""
+    is_bare = re.fullmatch(BARE_NAME, name) and name not in _RESERVED_WORDS
+    return name if is_bare else "`" + name.replace("`", "``") + "`"
