@@ -76,8 +76,8 @@ def fits_map(observations: np.ndarray, world: World) -> bool:
     if regions.max() >= len(world.regions):
         return False
     shown = vectors[episodes, layout.LEAVES_FROM + positions * layout.LEAF_COLUMNS + layout.MARGIN]
-    own = world.map.region_engine.robustness(np.where(finite[:, None], states, 0)[:, None])[episodes, regions]
+    own = world.floor.region_engine.robustness(np.where(finite[:, None], states, 0)[:, None])[episodes, regions]
     rounding = _FLOAT32_ERROR * (abs(states[:, world.position]).sum(axis=1)[episodes] + abs(own))
     return bool(
-        (abs(shown - leaves[:, layout.OPERATOR] * own) <= _MAP_TOLERANCE * world.map.region_width + rounding).all()
+        (abs(shown - leaves[:, layout.OPERATOR] * own) <= _MAP_TOLERANCE * world.floor.region_width + rounding).all()
     )

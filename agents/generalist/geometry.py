@@ -20,7 +20,7 @@ class Geometry:
         self._heading = names.index("theta") if "theta" in angles else None
         scales = [0 if name in ("x", "y") else 1 if name in angles else 1 / self._unit for name in names]
         self._scales = np.array([*scales, 1], np.float32)
-        bounds = (world.map.bounds / self._unit).astype(np.float32)
+        bounds = (world.floor.bounds / self._unit).astype(np.float32)
         self._centres, self._halves = bounds.mean(axis=1), np.ptp(bounds, axis=1) / 2
 
     def of_vehicle(self, observed: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from stl_gym.planning.problems import Problems
 from stl_gym.planning.refinement import refine
 from stl_gym.progress import silent
 from stl_gym.tasks.generation import anywhere, is_training, signatures
-from stl_gym.tasks.templates import GOALS, RULES, Shapes
+from stl_gym.tasks.templates import GOALS, RULES, Templates
 from stl_gym.world.suite import Suite
 from stl_gym.world.world import World
 
@@ -51,12 +51,12 @@ def draw_formulas(
 
     That ``share`` of them are variations of the ``parents``.
     """
-    shapes, kinds, formulas = Shapes(like.world, generator), GOALS + RULES, list[Formula]()
+    templates, kinds, formulas = Templates(like.world, generator), GOALS + RULES, list[Formula]()
     total = 5 * count // 4 + 8
     varied = min(int(share * total), _MOST_VARIATIONS * len(parents))
     while not formulas:
-        fresh = [shapes.task(kinds[i % len(kinds)], 3 + (i % 5 == 0)) for i in range(total - varied)]
-        variations = [shapes.variation(parents[int(generator.integers(len(parents)))]) for _ in range(varied)]
+        fresh = [templates.task(kinds[i % len(kinds)], 3 + (i % 5 == 0)) for i in range(total - varied)]
+        variations = [templates.variation(parents[int(generator.integers(len(parents)))]) for _ in range(varied)]
         drawn = like.with_formulas([*fresh, *variations])
         formulas = [drawn[i] for i in np.flatnonzero(is_training(signatures(drawn))).tolist()]
     return like.with_formulas(formulas)
@@ -69,7 +69,7 @@ def hold_round(
 
     Last come the feasible formulas that it failed from one of the world's own starts.
     """
-    world, unit = suite.world, suite.world.map.region_width
+    world, unit = suite.world, suite.world.floor.region_width
     problems = _draw_problems(suite, attempts, generator)
     nodes = program_vectors(suite)[problems.index, : layout.LEAVES_FROM].astype(np.int16)
     pushed_steps = generator.integers(0, 2 * world.horizon // 3 + 1, len(nodes))
@@ -126,5 +126,5 @@ def _polish(problems: Problems, actions: np.ndarray, fixed_steps: np.ndarray | i
     """Make plans early and plain, unless that costs too much of their robustness."""
     polished = refine(problems, actions, 60, (1.5, 25.0), 0.004, fixed_steps)
     before, after = problems.robustness(actions), problems.robustness(polished)
-    kept = after > np.minimum(before, np.minimum(before / 2, _GOOD * problems.suite.world.map.region_width))
+    kept = after > np.minimum(before, np.minimum(before / 2, _GOOD * problems.suite.world.floor.region_width))
     return np.where(kept[:, None, None], polished, actions), np.where(kept, after, before)

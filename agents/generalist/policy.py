@@ -96,7 +96,7 @@ class GeneralistPolicy(nn.Module):
     def _encode(self, observations: np.ndarray) -> Tensor:
         """The encoder of formulas: what is left to do, summed up as one row for each observation."""
         observed, vectors = np.split(observations, [self.world.observation.size], axis=1)
-        read = read_tokens(vectors, self.world.horizon, self.world.map.region_width)
+        read = read_tokens(vectors, self.world.horizon, self.world.floor.region_width)
         own, (places, between) = self.geometry.of_vehicle(observed), self.geometry.of_tokens(observed, read)
         arrays = np.hstack([places, read.features, own[read.episodes]]), np.hstack([read.relations, between]), own
         inputs, relations, vehicles, episodes, pairs = (

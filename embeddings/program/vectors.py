@@ -72,7 +72,7 @@ class Tracker:
     """Follows ``count`` episodes, and writes their progress into their vectors."""
 
     def __init__(self, world: World, count: int) -> None:
-        self._regions = world.map.region_engine
+        self._regions = world.floor.region_engine
         require_memory("Following these episodes", 4 * count * (world.horizon + 1) * len(world.regions))
         self._margins = np.zeros((count, world.horizon + 1, len(self._regions.formulas)), np.float32)
         self._values, self._facts = workspace(world.horizon)

@@ -8,10 +8,10 @@ import numpy as np
 
 from stl_gym.compiled.devices import Device, choose_device
 from stl_gym.limits import require_memory
-from stl_gym.optim.adam import Adam
+from stl_gym.optim.adam import Adam, falling_rates
+from stl_gym.planning.backends import CompiledBackend, TensorBackend
 from stl_gym.planning.hopping import hop
 from stl_gym.planning.problems import Problems, Solution
-from stl_gym.planning.slopes import CompiledSlope, TensorSlope
 from stl_gym.planning.waypoints import tours
 from stl_gym.progress import Progress
 from stl_gym.settings import Settings
@@ -40,6 +40,7 @@ class GradientSolver(Settings):
     zero_allowed = frozenset({"guesses", "iterations", "retries", "hops"})
 
     def solve(self, problems: Problems, generator: np.random.Generator, progress: Progress) -> Solution:
+        """See `Solver`."""
         # A small job is bound by Python's overhead, so more search costs it little.
         guesses = self.guesses or int(np.clip(512 // len(problems), 2, 64))
         iterations = self.iterations or int(np.clip(10_000 // len(problems), 100, 400))
@@ -49,12 +50,12 @@ class GradientSolver(Settings):
             steps = guesses * problems.suite.world.horizon
             require_memory("Planning with this many guesses", 100 * steps * len(problems.suite.world.vehicle.inputs))
             device = choose_device(self.device, len(pending) * steps >= _STEPS_FOR_AN_ACCELERATOR)
-            make_slope = CompiledSlope if device == "cpu" else partial(TensorSlope, device=device)
+            make_backend = CompiledBackend if device == "cpu" else partial(TensorBackend, device=device)
             batch = max(_STEPS_A_BATCH[device] // steps, 1)
             for first in range(0, len(pending), batch):
                 progress("Planning", len(problems) - len(pending) + first, len(problems))
                 rows = pending[first : first + batch]
-                found, scores = self.search(problems[rows], guesses, iterations, generator, make_slope)
+                found, scores = self.search(problems[rows], guesses, iterations, generator, make_backend)
                 better = scores > best[rows]
                 actions[rows[better]], best[rows[better]] = found[better], scores[better]
             pending, guesses = np.flatnonzero(best <= 0), 4 * guesses
@@ -65,28 +66,26 @@ class GradientSolver(Settings):
         return Solution(actions, ["finished"] * len(problems))
 
     def search(
-        self, problems: Problems, guesses: int, iterations: int, generator: np.random.Generator, make_slope: Any
+        self, problems: Problems, guesses: int, iterations: int, generator: np.random.Generator, make_backend: Any
     ) -> tuple[np.ndarray, np.ndarray]:
         """The best actions for each problem, with their exact robustness."""
         tries = problems[np.repeat(np.arange(len(problems)), guesses)]
-        slope = make_slope(tries)
-        actions = slope.send(self._first_actions(tries, guesses, generator))
-        adam = Adam(actions, momentum=0.7, memory=0.95)
+        backend = make_backend(tries)
+        actions = backend.send(self._first_actions(tries, guesses, generator))
+        adam = Adam(actions, 0.7, 0.95)
 
         def leaders(scores: np.ndarray, count: int) -> np.ndarray:
             by_problem = scores.reshape(len(problems), -1)
             ranks = np.argsort(-by_problem, axis=1, kind="stable")[:, :count]
             return (ranks + by_problem.shape[1] * np.arange(len(problems))[:, None]).ravel()
 
-        betas = np.geomspace(self.beta_start, self.beta_end, iterations) / problems.suite.margin_scale
-        for iteration, beta in enumerate(betas.tolist()):
-            if iteration == iterations // 2:
-                kept = leaders(tries.robustness(slope.fetch(actions)), max(guesses // 8, 1))
-                tries, actions, slope = tries[kept], actions[kept], make_slope(tries[kept])
-                adam.keep(kept)
-            rate = self.learning_rate * (1 - iteration / iterations) ** 3
-            actions = (actions + rate * adam.direction(slope(actions, beta))).clip(-1, 1)
-        actions = slope.fetch(actions)
+        betas = (np.geomspace(self.beta_start, self.beta_end, iterations) / problems.suite.margin_scale).tolist()
+        rates, half = falling_rates(self.learning_rate, iterations, 3), iterations // 2
+        actions = adam.ascend(actions, lambda actions, step: backend.gradient(actions, betas[step]), rates[:half])
+        adam.keep(kept := leaders(tries.robustness(backend.fetch(actions)), max(guesses // 8, 1)))
+        tries, backend = tries[kept], make_backend(tries[kept])
+        actions = adam.ascend(actions[kept], lambda actions, step: backend.gradient(actions, betas[step]), rates[half:])
+        actions = backend.fetch(actions)
         scores = tries.robustness(actions)
         winners = leaders(scores, 1)
         return actions[winners], scores[winners]

@@ -1,10 +1,10 @@
-"""Basin hopping: a deep search on one problem, for the local optima that walls and doors make."""
+"""Basin hopping (Wales and Doye, 1997): a deep search on one problem, for the local optima that walls and doors make."""
 
 from functools import partial
 
 import numpy as np
 
-from stl_gym.optim.lbfgs import climb
+from stl_gym.optim.lbfgs import maximise
 from stl_gym.planning.problems import Problems
 from stl_gym.planning.waypoints import tours
 
@@ -24,14 +24,14 @@ def hop(problem: Problems, actions: np.ndarray, most_hops: int, generator: np.ra
     for number in range(most_hops):
         newcomers = _NEWCOMERS if number else _POPULATION - _NEWCOMERS
         copies = parents[np.arange(_POPULATION - newcomers) % len(parents)]
-        guesses = [_kicked(tries[newcomers:], copies, generator), tours(tries[:newcomers], generator)]
-        parents = _fittest(problem, np.concatenate([parents, _climbed(tries, np.concatenate(guesses), _BETAS)]))
+        guesses = [_perturbed(tries[newcomers:], copies, generator), tours(tries[:newcomers], generator)]
+        parents = _fittest(problem, np.concatenate([parents, _maximised(tries, np.concatenate(guesses), _BETAS)]))
         earlier, best = best, problem.robustness(parents[:1])[0]
         is_near_miss = -_NEAR_MISS * problem.suite.margin_scale < best <= 0
         patience = _PATIENCE if is_near_miss or best > earlier + _LEAST_GAIN * abs(earlier) else patience - 1
         if not patience:
             break
-    polished = _climbed(tries[: len(parents[:_FINALISTS])], parents[:_FINALISTS], _FINAL_BETAS)
+    polished = _maximised(tries[: len(parents[:_FINALISTS])], parents[:_FINALISTS], _FINAL_BETAS)
     finalists = np.concatenate([actions[None], parents, polished])
     return finalists[tries[: len(finalists)].robustness(finalists).argmax()]
 
@@ -45,21 +45,25 @@ def _fittest(problem: Problems, actions: np.ndarray) -> np.ndarray:
     return actions[order[np.sort(firsts)[:_PARENTS]]]
 
 
-def _climbed(tries: Problems, actions: np.ndarray, betas: tuple[float, ...]) -> np.ndarray:
+def _maximised(tries: Problems, actions: np.ndarray, betas: tuple[float, ...]) -> np.ndarray:
     for beta in betas:
-        actions = climb(partial(tries.smooth, beta=beta / tries.suite.margin_scale), actions, _ITERATIONS)
+        actions = maximise(partial(tries.smooth, beta=beta / tries.suite.margin_scale), actions, _ITERATIONS)
     return actions
 
 
-def _kicked(tries: Problems, actions: np.ndarray, generator: np.random.Generator) -> np.ndarray:
+def _perturbed(tries: Problems, actions: np.ndarray, generator: np.random.Generator) -> np.ndarray:
     """Actions whose path is moved aside around a step that holds its robustness down. Half are shaken too."""
     world, count = tries.suite.world, len(actions)
     states = world.simulate(tries.starts, actions)
-    blame = abs(tries.suite.scorer.gradient(states, tries.index, _BETAS[1] / tries.suite.margin_scale)[1]).sum(axis=2)
-    steps = (blame / generator.exponential(size=blame.shape)).argmax(axis=1)  # drawn in proportion to the blame
+    sensitivity = abs(tries.suite.scorer.gradient(states, tries.index, _BETAS[1] / tries.suite.margin_scale)[1]).sum(
+        axis=2
+    )
+    steps = (sensitivity / generator.exponential(size=sensitivity.shape)).argmax(
+        axis=1
+    )  # drawn in proportion to the sensitivity
     near = np.exp(-(((np.arange(world.horizon + 1) - steps[:, None]) / generator.uniform(1, 4, (count, 1))) ** 2))
     kicks = 2 * tries.suite.margin_scale * generator.standard_normal((count, 1, 2))
     targets = states[..., world.position] + near[..., None] * kicks
-    actions = climb(partial(tries.closeness, targets=targets, weights=0.2 + near), actions, _ITERATIONS // 2)
+    actions = maximise(partial(tries.closeness, targets=targets, weights=0.2 + near), actions, _ITERATIONS // 2)
     sizes = generator.uniform(0.1, 0.6, (count, 1, 1)) * (generator.random((count, 1, 1)) < 1 / 2)
     return (actions + sizes * generator.standard_normal(actions.shape)).clip(-1, 1)

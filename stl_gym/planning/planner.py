@@ -16,7 +16,7 @@ from stl_gym.logic.formula import Formula
 from stl_gym.logic.rules import Rules
 from stl_gym.planning.gradient import GradientSolver
 from stl_gym.planning.ipopt import IpoptSolver
-from stl_gym.planning.problems import Problems
+from stl_gym.planning.problems import Problems, Solver
 from stl_gym.progress import Progress, silent
 from stl_gym.seeds import stream
 from stl_gym.settings import changed
@@ -24,7 +24,7 @@ from stl_gym.world.suite import SUITE_NAMES, Suite, SuiteLike
 from stl_gym.world.trajectory import Trajectories
 from stl_gym.world.world import WorldLike
 
-SOLVERS: dict[str, GradientSolver | IpoptSolver] = {"gradient": GradientSolver(), "ipopt": IpoptSolver()}
+SOLVERS: dict[str, Solver] = {"gradient": GradientSolver(), "ipopt": IpoptSolver()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +80,7 @@ def plan_suite(
     generator = stream(seed, "planning")
     origins = suite.draw_starts(generator, starts, start)
     problems = Problems(suite, np.repeat(np.arange(len(suite)), starts), origins.reshape(-1, origins.shape[-1]))
-    solution = changed(SOLVERS[solver], settings).solve(problems, generator, progress)
+    solution = changed(SOLVERS[solver], settings).solve(problems, generator, progress)  # type: ignore[type-var]
     actions = solution.actions.reshape(len(suite), starts, *solution.actions.shape[1:])
     scored = Trajectories.score(suite, world.simulate(origins, actions), actions)
     statuses = np.array(solution.statuses).reshape(len(suite), starts)

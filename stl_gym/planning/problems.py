@@ -1,10 +1,11 @@
 """What every solver is given, and what it returns."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from stl_gym.progress import Progress
 from stl_gym.world.suite import Suite
 
 
@@ -50,3 +51,10 @@ class Problems:
 class Solution(NamedTuple):
     actions: np.ndarray  # (problems, horizon, controls), in [-1, 1]
     statuses: list[str]  # how the solver says that each ended
+
+
+class Solver(Protocol):
+    """A frozen dataclass of settings that can plan. `planner.SOLVERS` names each."""
+
+    def solve(self, problems: Problems, generator: np.random.Generator, progress: Progress) -> Solution:
+        """The best actions found for each problem. They are simulated and scored again, whatever it reports."""

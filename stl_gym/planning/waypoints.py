@@ -6,7 +6,7 @@ Smooth robustness pulls a trajectory only towards what is near, so random guesse
 import numpy as np
 
 from stl_gym.logic.analysis.structure import region_roles
-from stl_gym.optim.adam import Adam
+from stl_gym.optim.adam import Adam, falling_rates
 from stl_gym.planning.problems import Problems
 
 _FITTING_ITERATIONS = 25
@@ -16,11 +16,8 @@ def tours(problems: Problems, generator: np.random.Generator) -> np.ndarray:
     """For each problem, actions that pass some of its goals in a random order and at random times."""
     actions = problems.guesses(generator)
     targets, weights = _references(problems, generator)
-    adam = Adam(actions, momentum=0.6, memory=0.9)
-    for iteration in range(_FITTING_ITERATIONS):
-        rate = 0.3 * (1 - iteration / _FITTING_ITERATIONS) ** 2
-        actions = (actions + rate * adam.direction(problems.closeness(actions, targets, weights)[1])).clip(-1, 1)
-    return actions
+    rates, adam = falling_rates(0.3, _FITTING_ITERATIONS, 2), Adam(actions, 0.6, 0.9)
+    return adam.ascend(actions, lambda actions, _: problems.closeness(actions, targets, weights)[1], rates)
 
 
 def _references(problems: Problems, generator: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -51,7 +48,7 @@ def _stops(problems: Problems, generator: np.random.Generator) -> np.ndarray:
     chosen = generator.permuted(table, axis=1)[:, : world.horizon]
     chosen[generator.random(chosen.shape) < 0.2] = -1
     stops, here = [], problems.starts[:, world.position]
-    centres = np.concatenate([world.map.bounds.mean(axis=1), np.zeros((1, 2))])
+    centres = np.concatenate([world.floor.bounds.mean(axis=1), np.zeros((1, 2))])
     for goal in chosen.T:
         here = np.where(goal[:, None] < 0, here, centres[goal])
         stops.append(here)

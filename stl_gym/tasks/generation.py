@@ -14,7 +14,7 @@ from stl_gym.logic.rules import Rules
 from stl_gym.planning.planner import plan_suite
 from stl_gym.progress import Progress, silent
 from stl_gym.seeds import stream
-from stl_gym.tasks.templates import DEEPER, GOALS, RULES, Shapes
+from stl_gym.tasks.templates import DEEPER, GOALS, RULES, Templates
 from stl_gym.world.suite import Suite
 from stl_gym.world.world import World, WorldLike
 
@@ -44,7 +44,7 @@ def generate_tasks(
     require_known("split", split, SPLITS)
     world, kinds = World.load(world), SPLITS[split]
     generator, starts = stream(seed, "tasks", list(SPLITS).index(split)), _proving_starts(world)
-    shapes, seen, barren = Shapes(world, generator), set[int](), 0
+    templates, seen, barren = Templates(world, generator), set[int](), 0
     found: dict[str, list[Formula]] = {kind: [] for kind in kinds}
     quotas, exhausted = _shares(count, kinds), list[str]()
     while (done := sum(map(len, found.values()))) < count:
@@ -58,7 +58,7 @@ def generate_tasks(
             quotas = {kind: len(found[kind]) + more.get(kind, 0) for kind in kinds}
         tries = (1 if split == "train" else _ONE_UNSEEN_IN) * 2**barren
         wanted = [kind for kind in kinds for _ in range(tries * _with_spares(quotas[kind] - len(found[kind])))]
-        drawn = Suite([shapes.task(kind) for kind in wanted], world, wanted, rules=rules)
+        drawn = Suite([templates.task(kind) for kind in wanted], world, wanted, rules=rules)
         marks, fresh = signatures(drawn), []
         is_eligible = (is_training(marks) == (split == "train")) & needs_motion(drawn, starts[0])
         for index in np.flatnonzero(is_eligible).tolist():
@@ -78,7 +78,7 @@ def signatures(suite: Suite) -> np.ndarray:
     probes, marks = _probes(suite.world), []
     suite = Suite.load(suite, rules=Rules.CLASSIC)  # so that a formula is on one side of the split under all rules
     for index in range(len(suite)):
-        scores = suite.robustness(probes, index) / suite.world.map.region_width
+        scores = suite.robustness(probes, index) / suite.world.floor.region_width
         marks.append(zlib.crc32((scores.round(3) + 0.0).astype("<f4").tobytes()))
     return np.array(marks)
 
@@ -98,7 +98,7 @@ def needs_motion(suite: Suite, starts: np.ndarray) -> np.ndarray:
 def anywhere(world: World, generator: np.random.Generator, count: int) -> np.ndarray:
     """Starts all over the map, with any heading."""
     starts, (left, right, bottom, top) = world.sample_starts(generator, count), world.extent
-    border = world.map.region_width
+    border = world.floor.region_width
     starts[:, world.position] = generator.uniform([left, bottom], [right + border, top + border], (count, 2))
     for angle in world.dynamics.angles:
         starts[:, world.dynamics.states.index(angle)] = generator.uniform(-np.pi, np.pi, count)
@@ -125,7 +125,7 @@ def _probes(world: World) -> np.ndarray:
 def _proving_starts(world: World) -> np.ndarray:
     """The middle of the start area, then its corners, but at most half a region's width away."""
     ranges = np.array(list(world.start.values()))
-    reach = np.minimum(np.ptp(ranges[world.position], axis=1), world.map.region_width) / 2
+    reach = np.minimum(np.ptp(ranges[world.position], axis=1), world.floor.region_width) / 2
     offsets = dict.fromkeys([(0.0, 0.0), *product(*((-way, way) for way in reach.tolist()))])
     starts = np.tile(world.middle_start, (len(offsets), 1))
     starts[:, world.position] += list(offsets)

@@ -17,7 +17,7 @@ DEEPER = ("long_sequence", "sequence_dwell", "until_sequence", "patrol_either", 
 _SHARE_OPEN_ENDED = 0.12  # of operators, where no window is needed
 
 
-class Shapes:
+class Templates:
     """Each kind is a method. Every window fits the horizon."""
 
     def __init__(self, world: World, generator: np.random.Generator) -> None:
@@ -25,9 +25,9 @@ class Shapes:
             raise StlGymError(f"Tasks are about regions, and the world {world.name} has none.")
         self.horizon, self.generator, self.names = world.horizon, generator, list(world.regions)
         # Large regions come up more often, since small ones are seldom in the way.
-        sizes = np.sqrt(np.diff(world.map.bounds, axis=1).prod(axis=2)[:, 0])
+        sizes = np.sqrt(np.diff(world.floor.bounds, axis=1).prod(axis=2)[:, 0])
         self._odds = (odds := np.minimum(sizes, 2 * np.median(sizes)) ** 1.5).cumsum() / odds.sum()
-        self._centres, self._width = world.map.bounds.mean(axis=1), world.map.region_width
+        self._centres, self._width = world.floor.bounds.mean(axis=1), world.floor.region_width
         self._visited: list[str] = []
 
     def task(self, kind: str, most_parts: int = 3) -> f.Formula:

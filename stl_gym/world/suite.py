@@ -123,8 +123,8 @@ class Suite(Engine):
     def margin_scale(self) -> float:
         """The size of the margins that can be had, by which optimisers divide β. Thin walls say nothing of it."""
         world, goals = self.world, set[str]().union(*(region_roles(x).goals for x in self if self.rules.whole_path))
-        widths = np.ptp(world.map.bounds, axis=1).min(axis=1)[[name in goals for name in world.regions]]
-        return max(world.map.region_width, float(np.quantile(widths, 0.25)) if len(widths) else 0.0)
+        widths = np.ptp(world.floor.bounds, axis=1).min(axis=1)[[name in goals for name in world.regions]]
+        return max(world.floor.region_width, float(np.quantile(widths, 0.25)) if len(widths) else 0.0)
 
     @cached_property
     def texts(self) -> tuple[str, ...]:

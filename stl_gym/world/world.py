@@ -1,4 +1,4 @@
-"""A world: a map, a vehicle, where it starts, and for how long it drives."""
+"""A world: a floor plan, a vehicle, where it starts, and for how long it drives."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
@@ -18,7 +18,7 @@ from stl_gym.logic.syntax.parser import parse
 from stl_gym.validation import Finite, NonNegative, validated
 from stl_gym.world import world_file
 from stl_gym.world.dynamics import VEHICLES, Dynamics
-from stl_gym.world.map import Map
+from stl_gym.world.floor import Floor
 from stl_gym.world.observation import ObservationLayout
 from stl_gym.world.shapes import Shape
 from stl_gym.world.vehicle import Range, Vehicle
@@ -30,7 +30,7 @@ BUILT_IN = {file.stem: file for file in sorted(Path(__file__).with_name("built_i
 class World:
     """Where and what an agent drives. It cannot be changed in place; `dataclasses.replace` makes a changed copy.
 
-    Its parts are `map`, `vehicle` and `observation`.
+    Its parts are `floor`, `vehicle` and `observation`.
 
     Args:
         dynamics: a built-in vehicle's name, or a `Dynamics`.
@@ -71,7 +71,7 @@ class World:
         }
         for name, mapping in mappings.items():
             object.__setattr__(self, name, FrozenDict(mapping))
-        _ = self.map  # it checks the regions and the predicates
+        _ = self.floor  # it checks the regions and the predicates
 
     def __getstate__(self) -> dict[str, Any]:
         """Without the cached arrays, which would come back writable."""
@@ -103,9 +103,9 @@ class World:
         return world_file.data_from(self.__getstate__())
 
     @cached_property
-    def map(self) -> Map:
+    def floor(self) -> Floor:
         """The regions and the predicates."""
-        return Map(self.regions, self.predicates, self.dynamics.states)
+        return Floor(self.regions, self.predicates, self.dynamics.states)
 
     @cached_property
     def vehicle(self) -> Vehicle:
@@ -120,7 +120,7 @@ class World:
     @property
     def conditions(self) -> dict[str, Formula]:
         """What each name of a region or predicate means."""
-        return self.map.conditions
+        return self.floor.conditions
 
     @property
     def position(self) -> list[int]:
@@ -143,7 +143,7 @@ class World:
     @cached_property
     def extent(self) -> tuple[float, float, float, float]:
         """The box (x from, x to, y from, y to) around the regions and the start."""
-        points = np.concatenate([np.array([self.start["x"], self.start["y"]]).T, *self.map.bounds])
+        points = np.concatenate([np.array([self.start["x"], self.start["y"]]).T, *self.floor.bounds])
         (left, bottom), (right, top) = points.min(axis=0).tolist(), points.max(axis=0).tolist()
         return left, right, bottom, top
 

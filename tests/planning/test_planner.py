@@ -11,9 +11,9 @@ from random_formulas import BOXES, SIGNALS, RandomFormulas
 import stl_gym
 from stl_gym import Box, Engine, StlGymError, Suite
 from stl_gym.planning import ipopt
+from stl_gym.planning.backends import CompiledBackend, TensorBackend
 from stl_gym.planning.gradient import GradientSolver
 from stl_gym.planning.problems import Problems
-from stl_gym.planning.slopes import CompiledSlope, TensorSlope
 
 
 def test_the_whole_suite_is_planned_close_to_its_best():
@@ -100,7 +100,7 @@ def test_the_tensor_planner_finds_the_compiled_planners_plans(device, small_suit
     problems = Problems(small_suite, np.arange(3), np.full((3, 3), 0.2))
     compiled, tensor = (
         GradientSolver().search(problems, 2, 10, np.random.default_rng(0), slope)[0]
-        for slope in (CompiledSlope, partial(TensorSlope, device=device))
+        for slope in (CompiledBackend, partial(TensorBackend, device=device))
     )
     np.testing.assert_allclose(tensor, compiled, atol=1e-5)
 

@@ -7,7 +7,7 @@ import pytest
 import stl_gym
 from stl_gym import JobError, StlGymError, Suite
 from stl_gym.tasks.generation import is_training, needs_motion, signatures
-from stl_gym.tasks.templates import DEEPER, GOALS, RULES, Shapes
+from stl_gym.tasks.templates import DEEPER, GOALS, RULES, Templates
 
 SCENARIOS = Path(__file__).parents[2] / "examples" / "scenarios"
 
@@ -17,8 +17,8 @@ def test_every_shape_fits_the_horizon(horizon):
     world = stl_gym.World(
         "single_integrator", horizon, {"vx": (-1, 1), "vy": (-1, 1)}, regions={"a": stl_gym.Disc(2, 2, 1)}
     )
-    shapes = Shapes(world, np.random.default_rng(0))
-    suite = Suite([shapes.task(kind) for kind in (GOALS + RULES + DEEPER) * 20], world)
+    shapes = Templates(world, np.random.default_rng(0))
+    suite = Suite([templates.task(kind) for kind in (GOALS + RULES + DEEPER) * 20], world)
     assert suite.samples_needed.max() <= horizon + 1
 
 

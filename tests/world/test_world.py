@@ -154,7 +154,7 @@ def test_parameters_with_other_names_go_by_position(step):
 @pytest.mark.parametrize("copied", [lambda world: world, deepcopy, lambda world: pickle.loads(pickle.dumps(world))])
 def test_a_world_cannot_be_changed_in_place(copied):
     original = replace(World.load("hard"), predicates={"east": "x > 5"})
-    assert original.map.bounds.shape == (20, 2, 2)  # cached before the copy
+    assert original.floor.bounds.shape == (20, 2, 2)  # cached before the copy
     world = copied(original)
     for mapping in (world.controls, world.start, world.regions, world.predicates, world.noise, world.conditions):
         key = next(iter(mapping))
@@ -164,7 +164,7 @@ def test_a_world_cannot_be_changed_in_place(copied):
         ]:  # fmt: skip
             with pytest.raises(StlGymError, match="replace"):
                 operator.methodcaller(method, *arguments)(mapping)
-    for array in (world.map.bounds, world.vehicle.rest_action):
+    for array in (world.floor.bounds, world.vehicle.rest_action):
         with pytest.raises(ValueError, match="read-only"):
             array[0] = 0
     world.position.clear()

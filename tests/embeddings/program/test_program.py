@@ -8,7 +8,7 @@ import stl_gym
 from stl_gym import StlGymError, Suite
 from stl_gym.embeddings import program_layout as layout
 from stl_gym.embeddings.program.vectors import Tracker, program_vectors
-from stl_gym.tasks.templates import DEEPER, GOALS, RULES, Shapes
+from stl_gym.tasks.templates import DEEPER, GOALS, RULES, Templates
 
 AWAY, IN_R2 = (0, 0, 0), (4, 4, 0)
 TIMES = slice(layout.OPENS, None)
@@ -51,8 +51,8 @@ def test_what_is_decided_is_no_longer_live(formula, live):
 
 def test_the_program_has_the_verdict_of_the_formula():
     world, generator = stl_gym.World.load("paper"), np.random.default_rng(0)
-    shapes = Shapes(world, generator)
-    drawn = [shapes.task(kind, 2) for kind in (GOALS + RULES + DEEPER) * 10]
+    shapes = Templates(world, generator)
+    drawn = [templates.task(kind, 2) for kind in (GOALS + RULES + DEEPER) * 10]
     others = ["r1 W r2", "r1 R !r2", "r1 M r2", "G (r1 <-> X r2)", "!(!r1 Ux[2,5] r2)", "G !(!r1 U[0,3] F[1,2] r2)"]
     suite = Suite([*drawn, *(~formula for formula in drawn), *others * 10])
     tracker, vectors = Tracker(world, 1), program_vectors(suite)

@@ -1,4 +1,4 @@
-"""A map: the named places and conditions that formulas speak of."""
+"""The floor plan: the named places and conditions that formulas speak of."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -15,8 +15,8 @@ from stl_gym.world.shapes import Shape
 
 
 @dataclass(frozen=True)
-class Map:
-    """It knows nothing of how a vehicle moves, so one vehicle can meet many maps.
+class Floor:
+    """It knows nothing of how a vehicle moves, so one vehicle can meet many floors.
 
     Attributes:
         regions: shapes by name.

@@ -8,11 +8,11 @@ from stl_gym.compiled.devices import CudaGraphed, send
 from stl_gym.planning.problems import Problems
 
 
-class CompiledSlope:
+class CompiledBackend:
     def __init__(self, problems: Problems) -> None:
         self.problems = problems
 
-    def __call__(self, actions: Any, beta: float) -> Any:
+    def gradient(self, actions: Any, beta: float) -> Any:
         return self.problems.smooth(actions, beta)[1]
 
     def send(self, actions: np.ndarray) -> Any:
@@ -22,8 +22,8 @@ class CompiledSlope:
         return actions
 
 
-class TensorSlope:
-    """`CompiledSlope` for tensors on a device, which it never waits for."""
+class TensorBackend:
+    """`CompiledBackend` for tensors on a device, which it never waits for."""
 
     def __init__(self, problems: Problems, device: str) -> None:
         import torch
@@ -35,7 +35,7 @@ class TensorSlope:
         score = indexed_scorer(problems.suite.scorer, world.horizon + 1, problems.index, starts)
 
         # It must not refer to `self`: a cycle would keep the CUDA graph alive until the collector runs.
-        def slope(actions: torch.Tensor, beta: torch.Tensor) -> torch.Tensor:
+        def gradient(actions: torch.Tensor, beta: torch.Tensor) -> torch.Tensor:
             with torch.inference_mode(False), torch.enable_grad():
                 actions, beta = actions.detach().clone().requires_grad_(), beta.clone()
                 by_step = actions.unbind(1)
@@ -45,10 +45,10 @@ class TensorSlope:
                 states = torch.stack([torch.stack(list(state), dim=1) for state in steps], dim=1)
                 return torch.autograd.grad(score(states, beta)[0].sum(), actions)[0]
 
-        self.starts, self.slope = starts, CudaGraphed(slope)
+        self.starts, self._gradient = starts, CudaGraphed(gradient)
 
-    def __call__(self, actions: Any, beta: float) -> Any:
-        return self.slope(actions, actions.new_full((), beta))
+    def gradient(self, actions: Any, beta: float) -> Any:
+        return self._gradient(actions, actions.new_full((), beta))
 
     def send(self, actions: np.ndarray) -> Any:
         return send(actions, self.starts)
