@@ -1,4 +1,4 @@
-"""Basin hopping (Wales and Doye, 1997): a deep search on one problem, for the local optima that walls and doors make."""
+"""Basin hopping (Wales and Doye, 1997): a deep search on one problem, past the local optima that walls make."""
 
 from functools import partial
 
@@ -58,9 +58,7 @@ def _perturbed(tries: Problems, actions: np.ndarray, generator: np.random.Genera
     sensitivity = abs(tries.suite.scorer.gradient(states, tries.index, _BETAS[1] / tries.suite.margin_scale)[1]).sum(
         axis=2
     )
-    steps = (sensitivity / generator.exponential(size=sensitivity.shape)).argmax(
-        axis=1
-    )  # drawn in proportion to the sensitivity
+    steps = (sensitivity / generator.exponential(size=sensitivity.shape)).argmax(axis=1)  # drawn in proportion
     near = np.exp(-(((np.arange(world.horizon + 1) - steps[:, None]) / generator.uniform(1, 4, (count, 1))) ** 2))
     kicks = 2 * tries.suite.margin_scale * generator.standard_normal((count, 1, 2))
     targets = states[..., world.position] + near[..., None] * kicks

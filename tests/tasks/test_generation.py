@@ -17,7 +17,7 @@ def test_every_shape_fits_the_horizon(horizon):
     world = stl_gym.World(
         "single_integrator", horizon, {"vx": (-1, 1), "vy": (-1, 1)}, regions={"a": stl_gym.Disc(2, 2, 1)}
     )
-    shapes = Templates(world, np.random.default_rng(0))
+    templates = Templates(world, np.random.default_rng(0))
     suite = Suite([templates.task(kind) for kind in (GOALS + RULES + DEEPER) * 20], world)
     assert suite.samples_needed.max() <= horizon + 1
 

@@ -51,7 +51,7 @@ def test_what_is_decided_is_no_longer_live(formula, live):
 
 def test_the_program_has_the_verdict_of_the_formula():
     world, generator = stl_gym.World.load("paper"), np.random.default_rng(0)
-    shapes = Templates(world, generator)
+    templates = Templates(world, generator)
     drawn = [templates.task(kind, 2) for kind in (GOALS + RULES + DEEPER) * 10]
     others = ["r1 W r2", "r1 R !r2", "r1 M r2", "G (r1 <-> X r2)", "!(!r1 Ux[2,5] r2)", "G !(!r1 U[0,3] F[1,2] r2)"]
     suite = Suite([*drawn, *(~formula for formula in drawn), *others * 10])
