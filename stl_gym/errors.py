@@ -26,12 +26,14 @@ def nearest_hint(name: object, known: Iterable[str]) -> str:
 
 
 def require_known(kind: str, name: object, known: Iterable[str]) -> None:
+    """Raise unless ``name`` is in ``known``. The message calls it a ``kind``, and suggests the nearest."""
     names = list(known)
     if not isinstance(name, str) or name not in names:
         raise StlGymError(f"Unknown {kind} {name!r}. {nearest_hint(name, names)}")
 
 
 def require_whole(name: str, value: object, least: int = 1, most: int | None = None) -> None:
+    """Raise unless ``value`` is an integer from ``least`` to ``most``. The message calls it ``name``."""
     whole = isinstance(value, Integral) and not isinstance(value, bool)
     if not whole or not least <= int(value) <= (most or int(value)):  # type: ignore[call-overload]
         allowed = f"of at least {least}" if most is None else f"from {least} to {most:,}"
@@ -39,10 +41,9 @@ def require_whole(name: str, value: object, least: int = 1, most: int | None = N
 
 
 def import_extra(module: str, extra: str) -> ModuleType:
-    """Import an optional dependency, or say how to install it."""
+    """Import and return ``module``, or raise with the command that installs the ``extra`` which has it."""
     try:
         return import_module(module)
     except ModuleNotFoundError as error:
-        raise StlGymError(
-            f'This needs {error.name}, which is not installed. In your clone, run: pip install ".[{extra}]"'
-        ) from error
+        command = f'pip install ".[{extra}]"'
+        raise StlGymError(f"This needs {error.name}, which is not installed. In your clone, run: {command}") from error

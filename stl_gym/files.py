@@ -23,6 +23,9 @@ def exists(path: PathLike) -> bool:
 
 
 def read_text(path: PathLike) -> str:
+    """The UTF-8 text at ``path``, without a byte order mark. Other encodings are refused, since a guess can be
+    wrong.
+    """
     try:
         return Path(path).read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
@@ -99,6 +102,7 @@ def creating(path: PathLike) -> Iterator[Path]:
 
 
 def write_file(path: PathLike, content: str | bytes) -> None:
+    """Write ``content`` to ``path`` atomically. Text is written as UTF-8."""
     with replacing(path) as partial:
         partial.write_bytes(content.encode() if isinstance(content, str) else content)
 

@@ -26,5 +26,6 @@ class FrozenDict(dict[Key, Value]):
 
 
 def read_only(array: np.ndarray) -> np.ndarray:
+    """Make ``array`` itself unwritable, and return it."""
     array.flags.writeable = False
     return array

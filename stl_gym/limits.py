@@ -10,6 +10,7 @@ MAX_MEMORY_BYTES = 8 * 2**30
 
 
 def require_memory(job: str, size_in_bytes: float) -> None:
+    """Raise if ``size_in_bytes`` is past `MAX_MEMORY_BYTES`. ``job`` is the subject of the message."""
     if size_in_bytes > MAX_MEMORY_BYTES:
         raise StlGymError(
             f"{job} would need {size_in_bytes / 2**30:,.1f} GiB, past the limit of "

@@ -12,5 +12,6 @@ _PURPOSES = (
 
 
 def stream(seed: int, purpose: str, *keys: int) -> np.random.Generator:
+    """The generator of ``seed`` for one of the listed purposes. Other ``keys`` give independent substreams."""
     require_whole("The seed", seed, least=0)
     return np.random.default_rng(np.random.SeedSequence(int(seed), spawn_key=(_PURPOSES.index(purpose), *keys)))

@@ -37,10 +37,12 @@ def to_json(data: Any, indent: int | None = None) -> str:
 
 
 def save_description(path: PathLike, kind: str, description: Mapping[str, Any]) -> None:
+    """Write ``description`` to ``path`` as JSON, marked with the format and the ``kind`` of thing that it holds."""
     write_file(path, to_json({"format": FORMAT, "holds": kind, **description}, indent=1) + "\n")
 
 
 def load_description(path: PathLike, kind: str) -> dict[str, Any]:
+    """The JSON object at ``path``. Raises if it is damaged, of a newer format or of another ``kind``."""
     text = read_text(path)
     with reading(path):
         description = json.loads(text)
@@ -48,12 +50,14 @@ def load_description(path: PathLike, kind: str) -> dict[str, Any]:
 
 
 def save_arrays(path: PathLike, kind: str, arrays: Mapping[str, np.ndarray], description: Mapping[str, Any]) -> None:
+    """Write named ``arrays`` to ``path`` as safetensors, with ``kind`` and ``description`` in the metadata."""
     header = to_json({"format": FORMAT, "holds": kind, **description})
     contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     write_file(path, safetensors.numpy.save(contiguous, {"stl-gym": header}))
 
 
 def load_arrays(path: PathLike, kind: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """The arrays and the description that `save_arrays` wrote to ``path``, checked as by `load_description`."""
     if not exists(path):
         raise StlGymError(f"{path} is missing.")
     with reading(path), safetensors.safe_open(path, "numpy") as stored:
@@ -89,10 +93,12 @@ def _checked(path: PathLike, kind: str, description: Any) -> dict[str, Any]:
 
 
 def group(arrays: Mapping[str, np.ndarray], prefix: str) -> dict[str, np.ndarray]:
+    """``arrays`` with ``prefix`` and a dot before each name, so that several sets can share a file."""
     return {f"{prefix}.{name}": array for name, array in arrays.items()}
 
 
 def ungroup(arrays: Mapping[str, np.ndarray], prefix: str) -> dict[str, np.ndarray]:
+    """The inverse of `group`: the ``arrays`` under ``prefix``, by their own names."""
     return {name[len(prefix) + 1 :]: array for name, array in arrays.items() if name.startswith(f"{prefix}.")}
 
 

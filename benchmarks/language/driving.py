@@ -16,6 +16,7 @@ COMMANDS = Path(__file__).with_name("drives.csv")  # model-written, apart from t
 
 
 def measure(translator: Translator, seed: int, progress: Progress) -> dict:
+    """Say and drive each command of drives.csv. Returns the share satisfied, the timing and the failures."""
     commands, failures, seconds = read_labelled(COMMANDS), [], []
     for number, (text, intended, *_) in enumerate(commands):
         progress("Driving", number, len(commands))

@@ -11,6 +11,7 @@ COMMANDS = Path(__file__).with_name("errands.csv")  # model-written, apart from 
 
 
 def measure(translator: Translator) -> dict:
+    """Translate each command of errands.csv. Returns the share with the intended meaning, and the failures."""
     rows, failures = read_labelled(COMMANDS), []
     for text, intended, _, names in rows:
         try:

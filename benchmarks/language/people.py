@@ -11,8 +11,8 @@ from benchmarks.language import withheld
 from benchmarks.language.recipe import Recipe
 from stl_gym.language.model.network import Network
 from stl_gym.language.text.grounding import Places
+from stl_gym.language.training.curriculum import unpunctuated
 from stl_gym.language.training.labelled import Labelled
-from stl_gym.language.training.variation import unpunctuated
 from stl_gym.language.translator import Translation, Translator
 from stl_gym.logic.analysis.equivalence import equivalent
 from stl_gym.seeds import stream
@@ -59,7 +59,7 @@ def _summary(outcomes: Sequence[dict]) -> dict:
 
 
 def cross_validate(recipe: Recipe, commands: Sequence[Labelled]) -> dict:
-    """Commands that are equal once their places are placeholders go into one fold."""
+    """Five-fold accuracy on ``commands``. Those that are equal once lifted go into one fold."""
     sources = sorted(set(map(_source, commands)))
     fold_of = dict(zip(sources, stream(recipe.seed, "language", 3, 0).permutation(len(sources)) % FOLDS, strict=True))
     outcomes = []
@@ -75,6 +75,7 @@ def cross_validate(recipe: Recipe, commands: Sequence[Labelled]) -> dict:
 
 
 def hold_out(recipe: Recipe, commands: Sequence[Labelled]) -> dict:
+    """Accuracy on the withheld formulas and pattern types, after training on the other ``commands``."""
     groups = {
         "formulas": [each for each in commands if withheld.shape(each.formula) in withheld.shapes()],
         "types": [each for each in commands if each.kind in withheld.TYPES],

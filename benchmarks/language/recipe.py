@@ -7,7 +7,7 @@ from benchmarks.language import withheld
 from stl_gym.language.model.loading import load_network, new_network, save_network
 from stl_gym.language.model.network import Network
 from stl_gym.language.patterns.shorthand import vocabulary
-from stl_gym.language.training.curriculum import synthetic_pairs, teach
+from stl_gym.language.training.curriculum import synthetic_pairs, train_stage
 from stl_gym.language.training.fitting import Fitting
 from stl_gym.language.training.labelled import Labelled, training_pairs
 from stl_gym.progress import Progress
@@ -23,6 +23,8 @@ _FAST, _GENTLE = Fitting(batch=32, optimiser="soap"), Fitting(learning_rate=4e-4
 
 
 class Recipe:
+    """Trains each stage from ``seed``, unless its file is in ``folder`` already. Each method returns the network."""
+
     def __init__(self, folder: Path, seed: int, progress: Progress) -> None:
         self.folder, self.seed, self.progress = folder, seed, progress
 
@@ -39,18 +41,19 @@ class Recipe:
         if not file.exists():
             network, pairs = start(), training_pairs(commands) * REPEATS
             fitting = _GENTLE if commands else _FAST
-            teach(network, pairs, synthetic, fitting, self.seed + run, self.progress, **selection)
+            train_stage(network, pairs, synthetic, fitting, self.seed + run, self.progress, **selection)
             save_network(network, file)
         return load_network(file)
 
     def _averaged(self, name: str, commands: Sequence[Labelled]) -> Network:
         runs = [self._stage(f"{name}-{run}", self.wide, commands, LAST, run) for run in range(RUNS)]
-        for key, weight in runs[0].learned().items():
-            weight.data = sum(run.learned()[key].data for run in runs) / RUNS
+        for key, weight in runs[0].trainable().items():
+            weight.data = sum(run.trainable()[key].data for run in runs) / RUNS
         save_network(runs[0], file := self.folder / f"{name}.safetensors")
         return load_network(file)
 
     def untrained(self) -> Network:
+        """The base encoder with a new LoRA adapter and decoder."""
         return new_network(BASE, vocabulary(), RANK, self.seed, REVISION)
 
     def wide(self) -> Network:
@@ -62,12 +65,15 @@ class Recipe:
         return self._stage("narrow", self.untrained, [], NARROW, keep=withheld.is_free)
 
     def shipped(self, commands: Sequence[Labelled]) -> Network:
+        """`wide`, fine-tuned on ``commands`` several times, with the weights averaged."""
         return self._averaged("translator", commands)
 
     def fold(self, number: int, commands: Sequence[Labelled]) -> Network:
+        """As `shipped`, on the training ``commands`` of fold ``number``."""
         return self._averaged(f"fold{number}", commands)
 
     def held_out(self, commands: Sequence[Labelled]) -> Network:
+        """`narrow`, fine-tuned on ``commands`` and on synthetic ones that are not withheld."""
         return self._stage("held_out", self.narrow, commands, LAST, keep=withheld.is_free)
 
     def synthetic_sources(self) -> set[str]:

@@ -31,6 +31,7 @@ def shape(formula: f.Formula) -> f.Formula:
 
 @cache
 def shapes() -> set[f.Formula]:
+    """The `shape` of each withheld formula."""
     sentence = Lifted("", dict(zip(LETTERS, LETTERS, strict=True)), {})
     return {shape(read_shorthand(text.split(), sentence, Places([])).formula) for text in FORMULAS}
 

@@ -15,18 +15,7 @@ from typing import TextIO
 
 import typer
 
-from stl_gym.cli import (
-    checking,
-    embedding,
-    exporting,
-    language,
-    playing,
-    study,
-    sweeping,
-    tasks,
-    training,
-    trajectories,
-)
+from stl_gym.cli import checking, experiments, language, playing, suites, training, trajectories
 from stl_gym.errors import JobError, StlGymError
 
 app = typer.Typer(
@@ -44,13 +33,13 @@ for _command in (
     playing.play,
     language.say,
     language.translate,
-    tasks.tasks,
+    suites.tasks,
     checking.check,
-    embedding.embed,
-    embedding.similar,
-    sweeping.sweep,
-    study.reproduce,
-    exporting.export,
+    suites.embed,
+    suites.similar,
+    experiments.sweep,
+    experiments.reproduce,
+    training.export,
     language.correct,
     language.finetune,
     language.study_language,

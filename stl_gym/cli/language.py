@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, prompt
 
-from stl_gym.cli import options
+from stl_gym.cli import options, output
 from stl_gym.errors import StlGymError, require_known
 from stl_gym.files import require_writable
 
@@ -35,7 +35,6 @@ def translate(
     translator: TranslatorFile = None,
     base: Base = None,
     corrections: CorrectionsFile = None,
-    seed: Annotated[int, Option(hidden=True)] = 0,
     as_json: options.AsJson = False,
 ) -> int:
     """Turn English into a formula: the best reading, one a line.
@@ -43,7 +42,6 @@ def translate(
     Doubts and applied corrections go to standard error.
     A refused line of --file gives a # comment, and the exit status 2.
     """
-    from stl_gym.cli import output
     from stl_gym.language.corrections import DEFAULT_FILE, Corrections
     from stl_gym.language.training.labelled import read_lines
     from stl_gym.language.translator import Translator
@@ -143,11 +141,9 @@ def correct(
     names: Names = None,
     world: options.WorldName = None,
     corrections: CorrectionsFile = None,
-    seed: Annotated[int, Option(hidden=True)] = 0,
     as_json: options.AsJson = False,
 ) -> None:
     """Say what a sentence means. It applies at once, and finetune can learn from it."""
-    from stl_gym.cli import output
     from stl_gym.language.corrections import DEFAULT_FILE, Corrections
     from stl_gym.logic.analysis.structure import check_names
     from stl_gym.logic.syntax.parser import parse
@@ -178,7 +174,6 @@ def finetune(
     as_json: options.AsJson = False,
 ) -> None:  # fmt: skip
     """Train the translator further on corrections or labelled commands."""
-    from stl_gym.cli import output
     from stl_gym.language.corrections import DEFAULT_FILE
     from stl_gym.workflows import finetuning
 
@@ -209,7 +204,6 @@ def study_language(
     as_json: options.AsJson = False,
 ) -> None:
     """Repeat the English-to-LTL study: train on single rules, and test on their combinations."""
-    from stl_gym.cli import output
     from stl_gym.workflows.studies import language as study
 
     settings = options.parse_changes(changes, inspect.signature(study.study_language).parameters)

@@ -33,7 +33,10 @@ Changes = Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help
 
 
 def parse_changes(changes: Iterable[str] | None, reserved: Iterable[str] = ()) -> dict[str, Any]:
-    """``reserved`` are the called function's own parameters, which are no settings."""
+    """The settings of NAME=VALUE ``changes``, with values read as JSON where they can be.
+
+    ``reserved`` are the called function's own parameters, which are refused.
+    """
     settings = {}
     for change in changes or ():
         name, equals, text = (part.strip() for part in change.partition("="))
@@ -48,6 +51,7 @@ def parse_changes(changes: Iterable[str] | None, reserved: Iterable[str] = ()) -
 
 
 def parse_start(text: str | None) -> list[float] | None:
+    """The numbers of ``--start``, or None if it was not given."""
     try:
         return None if text is None else [float(number) for number in text.strip("[]() ").replace(",", " ").split()]
     except ValueError:

@@ -1,24 +1,20 @@
-"""Progress on standard error, and results on standard output."""
+"""Progress on standard error, and results on standard output. Rich is imported on use, to keep --help quick."""
 
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
-from rich import box
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeElapsedColumn
-from rich.progress import Progress as Bars
-from rich.table import Table
-from rich.text import Text
-
 from stl_gym.progress import Progress
-from stl_gym.storage import to_json
 
 
 @contextmanager
 def working() -> Iterator[Progress]:
     """Show a bar for each stage. Whatever a user's own code prints meanwhile goes to standard error too."""
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeElapsedColumn
+    from rich.progress import Progress as Bars
+
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
     console, tasks = Console(stderr=True), dict[str, Any]()
     bars = Bars(*columns, console=console, refresh_per_second=4, transient=True, disable=not console.is_terminal)
@@ -35,11 +31,19 @@ def working() -> Iterator[Progress]:
 
 
 def print_json(data: Mapping[str, Any]) -> None:
+    """Print ``data`` as one line of strict JSON."""
+    from stl_gym.storage import to_json
+
     print(to_json(data))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], title: str | None = None) -> None:
-    """Cells are printed as they are, never read as markup."""
+    """Print ``rows`` under ``header``. Floats get four decimals, and text is never read as markup."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
     table = Table(box=box.SIMPLE_HEAD, title=title and Text(title, "bold"), title_justify="left", pad_edge=False)
     for name in header:
         table.add_column(Text(name), overflow="fold")
@@ -51,11 +55,12 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], title: str
 
 
 def percent(share: float) -> str:
-    """Never rounded up to 100% or down to 0%."""
+    """A ``share`` from 0 to 1 as a percentage, never rounded up to 100% or down to 0%."""
     return f"{min(max(share, 0.0001), 0.9999):.2%}" if 0 < share < 1 else f"{share:.0%}"
 
 
 def print_evaluations(summaries: Sequence[Mapping[str, Any]]) -> None:
+    """Print the tables for ``summaries``, one from each agent's evaluation on the same suite."""
     first, rows = summaries[0], []
     for summary in summaries:
         low, high = summary["intervals"]["mean_robustness"]
@@ -74,6 +79,5 @@ def print_evaluations(summaries: Sequence[Mapping[str, Any]]) -> None:
     ]
     print_table(["Family", "Specs", *(summary["agent"] for summary in summaries)], families[:30])
     if len(summaries) == 1:
-        print_table(
-            ["Worst specifications", "Mean (satisfied)"], [[spec["spec"], cell(spec)] for spec in first["worst_specs"]]
-        )
+        worst = [[spec["spec"], cell(spec)] for spec in first["worst_specs"]]
+        print_table(["Worst specifications", "Mean (satisfied)"], worst)

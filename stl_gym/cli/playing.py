@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from stl_gym.cli import options
+from stl_gym.cli import options, output
 
 
 def play(
@@ -22,7 +22,6 @@ def play(
     as_json: options.AsJson = False,
 ) -> None:
     """Open a window in which an agent, or you, drive any formula."""
-    from stl_gym.cli import output
     from stl_gym.workflows.play import loop
 
     with output.working():

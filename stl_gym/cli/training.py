@@ -1,4 +1,4 @@
-"""The commands that train and score agents."""
+"""The commands that train, score and export agents."""
 
 import inspect
 import time
@@ -6,10 +6,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from stl_gym.cli import output
 from stl_gym.cli.options import AsJson, Changes, DeviceName, RulesName, Seed, Specs, Starts, WorldName, parse_changes
 from stl_gym.files import InUseError
 
@@ -40,21 +41,15 @@ def train(
 
     --set embedding.NAME=VALUE changes a setting of STL2vec.
     """
-    from stl_gym.cli import output
     from stl_gym.workflows.training import pipeline, recipe
 
     settings = parse_changes(changes, inspect.signature(pipeline.train).parameters)
     settings |= {name: value for name, value in (("updates", updates), ("device", device)) if value is not None}
+    choices: dict[str, Any] = {"algo": algo, "encoding": encoding, "seed": seed, "resume": resume, "rules": rules}
     with output.working() as progress:
-        choices = {
-            "algo": algo,
-            "encoding": encoding,
-            "seed": seed,
-            "resume": resume,
-            "rules": rules,
-            **recipe.split_settings(settings),
-        }
-        train_into = partial(pipeline.train, specs, world, progress=progress, **choices)
+        train_into = partial(
+            pipeline.train, specs, world, progress=progress, **choices, **recipe.split_settings(settings)
+        )
         run = train_into(out=out) if out or resume else _in_new_folder(train_into, algo or "bptt")
     summary = run.summary()
     if as_json:
@@ -88,7 +83,6 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score agents on the same fresh episodes, by exact robustness."""
-    from stl_gym.cli import output
     from stl_gym.workflows.comparison import compare
 
     with output.working() as progress:
@@ -99,3 +93,25 @@ def evaluate(
     output.print_evaluations(summaries)
     if out:
         print(f"The table, comparison.png and the episodes are in {out}")
+
+
+def export(
+    agent: Annotated[str, Argument(metavar="AGENT", help="stl2vec, or the folder of a run that bptt trained.")],
+    out: Annotated[Path, Option(metavar="F", help="A file that does not exist yet.")] = Path("agent.onnx"),
+    specs: Annotated[
+        str | None, Option(metavar="S", help="The formulas whose vectors the file carries; by default the agent's own.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write a BPTT agent's step to ONNX. Its recurrent state is an input and an output."""
+    from stl_gym.agents import exporting
+
+    with output.working():
+        widths = exporting.export(agent, out, specs)
+    if as_json:
+        return output.print_json({"out": str(out), **widths})
+    rows = [
+        [side.removesuffix("s"), name, f"(batch, {width})"] for side in widths for name, width in widths[side].items()
+    ]
+    output.print_table(["", "Name", "Shape"], rows)
+    print(f"Wrote {out}. Each episode starts with a state of zeros.")

@@ -7,7 +7,7 @@ from typing import Any
 from stl_gym.errors import StlGymError, require_whole
 from stl_gym.files import PathLike, creating, require_new_file
 from stl_gym.language.model.loading import load_network, save_network
-from stl_gym.language.training.curriculum import teach
+from stl_gym.language.training.curriculum import train_stage
 from stl_gym.language.training.fitting import Fitting
 from stl_gym.language.training.labelled import read_labelled, training_pair
 from stl_gym.language.translator import SHIPPED
@@ -30,10 +30,13 @@ def finetune(
     progress: Progress = silent,
     **settings: Any,
 ) -> dict[str, Any]:
-    """Train the shipped translator further, or the one in ``start``, and save the result as ``out``.
+    """Train the shipped translator further, or the one in ``start``, and save the result as the new file ``out``.
 
-    Each command of ``data`` is shown ``repeats`` times, among ``synthetic`` ones that keep the rest from fading.
-    ``settings`` change `Fitting`.
+    ``data`` names files of corrections or CSV tables. Each command is shown ``repeats`` times, among ``synthetic``
+    ones that prevent forgetting. ``base`` is a folder that holds the base model, and ``settings`` change `Fitting`.
+
+    Returns a summary: ``out``, the counts ``learned`` and ``skipped``, ``skipped_texts``, ``losses`` and
+    ``seconds``.
     """
     began, fitting = time.perf_counter(), changed(Fitting(learning_rate=7e-4), settings)
     require_new_file(out)
@@ -50,7 +53,7 @@ def finetune(
     repeats = max(_LEAST_REPEATS, min(_LEAST_SHOWINGS // len(pairs), 30)) if repeats is None else repeats
     require_whole("repeats", repeats, most=1000)
     network = load_network(start or SHIPPED, base)
-    losses = teach(network, pairs * repeats, synthetic, fitting, seed, progress)
+    losses = train_stage(network, pairs * repeats, synthetic, fitting, seed, progress)
     with creating(out) as partial:
         save_network(network, partial)
     counts = {"learned": len(pairs), "skipped": len(skipped), "skipped_texts": skipped}

@@ -25,6 +25,8 @@ Chooser = Callable[[Translation], str | f.Formula]
 
 @dataclass(frozen=True)
 class Said:
+    """A command that was driven, by the agent named ``agent``. It is true if it was obeyed."""
+
     asked: Reading  # what the text was taken to mean
     driven: Reading  # the same, fitted to the horizon
     agent: str
@@ -32,10 +34,12 @@ class Said:
 
     @property
     def formula(self) -> f.Formula:
+        """The formula that was driven."""
         return self.driven.formula
 
     @property
     def obeyed(self) -> bool:
+        """Whether the trajectory satisfies that formula."""
         return self.trajectory.satisfied
 
     def __bool__(self) -> bool:
@@ -49,7 +53,10 @@ def translate(
     translator: Translator | None = None,
     corrections: PathLike | None = DEFAULT_FILE,
 ) -> Translation:
-    """The readings of a command over the places in ``names``, which are those of the paper's world by default."""
+    """The readings of ``text`` over the places in ``names``, which are those of the paper's world by default.
+
+    ``translator`` replaces the shipped one. ``corrections`` is a file whose entries override the model, or None.
+    """
     if isinstance(names, str):
         raise StlGymError(f"names must be a list of names, not the text {names!r}.")
     names = World.load("paper").conditions if names is None else names
@@ -68,10 +75,12 @@ def say(
     translator: Translator | None = None,
     corrections: PathLike | None = DEFAULT_FILE,
 ) -> Said:
-    """Translate a command and drive it.
+    """Translate ``text`` over the regions of ``world``, drive it, and return the reading with the trajectory.
 
-    If the translator is in doubt, ``choose`` gives the formula, which is kept as a correction. Without ``choose``,
-    the error lists the readings, and nothing moves.
+    If the translator is in doubt, ``choose`` gets the `Translation` and gives the formula, which is kept as a
+    correction. Without ``choose``, the error lists the readings, and nothing moves.
+
+    ``start``, ``seed`` and ``rules`` are as for `run`; ``translator`` and ``corrections`` as for `translate`.
     """
     world = World.load("paper" if world is None else world)
     is_new = choose and corrections and not exists(corrections)  # the first choice makes the file
@@ -84,8 +93,9 @@ def say(
                 "Say it in other words, or give its formula with `stl-gym correct TEXT FORMULA`."
             )
         formula = parse(choose(translation))
-        check_names(formula, world.dynamics.states, world.conditions)
-        asked = next((each for each in translation.readings if each.formula is formula), None) or Reading.of(formula)
+        if not (listed := [each for each in translation.readings if each.formula is formula]):
+            check_names(formula, world.dynamics.states, world.conditions)  # before it is saved
+        asked = listed[0] if listed else Reading.of(formula)
         if corrections:
             Corrections(corrections).add(text, formula, world.conditions)
     return obey(asked, world, start=start, seed=seed, rules=rules)

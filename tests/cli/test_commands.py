@@ -152,7 +152,7 @@ def test_tables_show_formulas_as_written(capsys):
 
 def test_help_imports_nothing_heavy():
     code = "import sys; from stl_gym.cli import main; main(['--help'])"
-    code += "; print({'torch', 'numba', 'rich'} & set(sys.modules))"
+    code += "; print({'torch', 'numba', 'rich', 'safetensors'} & set(sys.modules))"
     shown = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert "reproduce" in shown and shown.endswith("set()\n")
 

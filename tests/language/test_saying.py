@@ -4,11 +4,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image, ImageColor
 
 import stl_gym
 from stl_gym import Disc, StlGymError, World, parse
 from stl_gym.cli import main
 from stl_gym.language.translator import Reading
+from stl_gym.rendering import style
 from stl_gym.workflows.saying import obey
 
 UNCLEAR = "go to r2 3"
@@ -27,7 +29,9 @@ def test_say_drives_reads_back_and_draws(capsys):
     assert result["formula"] == "F (r2 & F r4) & G !r3"
     assert result["english"] == "Visit r2, then r4. Keep out of r3 at all times."
     assert stl_gym.Suite([result["formula"]]).robustness(np.array(result["states"]))[0] > 0
-    assert Path("drive.png").stat().st_size > 1000
+    pixels = np.array(Image.open("drive.png").convert("RGB"))
+    for colour in (style.TRAIL, style.GOAL.fill, style.FORBIDDEN.fill):
+        assert (pixels == ImageColor.getrgb(colour)).all(axis=2).sum() > 500
 
 
 @pytest.mark.parametrize("obstacle", [stl_gym.Box(2.4, 2.6, -2, 2), Disc(2.5, 0, 0.4)])
@@ -69,6 +73,9 @@ def test_a_trigger_is_not_put_off_until_its_duty_falls_after_the_end():
 def test_in_doubt_nothing_moves_until_a_reading_is_chosen():
     with pytest.raises(StlGymError, match=r"Nothing was driven. It may mean:\n  1\. "):
         stl_gym.say(UNCLEAR)
+    with pytest.raises(StlGymError, match="Unknown region 'r9'"):
+        stl_gym.say(UNCLEAR, choose=lambda translation: "F r9")
+    assert not list(stl_gym.Corrections())
     assert stl_gym.say(UNCLEAR, choose=lambda translation: "F r2_3").formula is parse("F r2_3")
     assert stl_gym.say(UNCLEAR).formula is parse("F r2_3")
 
@@ -85,10 +92,14 @@ def test_at_a_terminal_say_asks_until_the_answer_is_usable(monkeypatch, capsys):
     assert list(stl_gym.Corrections()) == [(UNCLEAR, best)]
 
 
-@pytest.mark.parametrize("text", ["", "go to r7", "tell me a story", UNCLEAR])
-def test_say_stops_with_a_message(text, capsys):
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("", "empty"), ("go to r7", "Unknown place"), ("tell me a story", "no command"), (UNCLEAR, "may mean r2_3")],
+)
+def test_say_stops_with_a_message(text, message, capsys):
     assert main(["say", text, "--json", "--gif", "drive.gif"]) == 2
-    assert list(json.loads(capsys.readouterr().out)) == ["error"]
+    result = json.loads(capsys.readouterr().out)
+    assert list(result) == ["error"] and message in result["error"]
     assert not Path("drive.gif").exists()
 
 

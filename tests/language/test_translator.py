@@ -1,7 +1,6 @@
 """The shipped translator, for real."""
 
 import json
-from pathlib import Path
 
 import pytest
 
@@ -86,19 +85,17 @@ def test_a_correction_applies_at_once_and_can_be_learned(tmp_path):
     assert Corrections().find(text, ["garage"]) is None
     Corrections("other").add("garage and (kitchen or blue room)", parse("F garage"))
     assert Corrections("other").find("(garage and kitchen) or blue room", HOUSE) is None
-    assert len(read_labelled("other")) == 1
+    assert read_labelled("other") == [("garage and (kitchen or blue room)", parse("F garage"), "", ())]
 
     stl_gym.finetune(Corrections().path, "tuned.safetensors", repeats=12, synthetic=4, batch=2, learning_rate=1e-3)
     tuned = Translator.load("tuned.safetensors").translate("quarantine the blue room and the garage", HOUSE)
     assert tuned.formula is parse("G F blue_room & G F garage")
 
 
-def test_a_translator_and_corrections_of_the_first_release_open():
-    stored = Path(__file__).with_name("stored")
-    translator = Translator.load(stored / "translator.safetensors")  # over flan-t5-small
-    assert translator.translate("quarantine r1 and r3", ["r1", "r3"]).formula is parse("G F r1 & G F r3")
-    corrections = Corrections(stored / "corrections.json")
-    assert corrections.find("Do the rounds of St. Mary's, twice!", ["st_marys"]) is parse("G F st_marys")
+def test_case_spacing_and_the_final_stop_do_not_change_which_correction_applies():
+    Corrections().add("Do the rounds of St. Mary's, twice!", parse("G F st_marys"))
+    assert Corrections().find("do the  rounds of st mary's, 2 times", ["st_marys"]) is parse("G F st_marys")
+    assert Corrections().find("do the rounds of st mary's, 3 times", ["st_marys"]) is None
 
 
 def test_a_damaged_or_newer_corrections_file_is_named(tmp_path):

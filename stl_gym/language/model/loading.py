@@ -10,15 +10,16 @@ from safetensors import SafetensorError
 
 from stl_gym.errors import JobError, StlGymError, import_extra, require_whole
 from stl_gym.files import PathLike
-from stl_gym.language.model.generative import GenerativeNetwork
-from stl_gym.language.model.network import Network
-from stl_gym.language.model.pointing import PointingNetwork
-from stl_gym.language.model.seeding import seeded
+from stl_gym.language.model.network import GenerativeNetwork, Network, PointerNetwork, seeded
 from stl_gym.storage import load_arrays, reading, save_arrays
 
 
 def new_network(base: str, words: Sequence[str], rank: int, seed: int = 0, revision: str | None = None) -> Network:
-    """``base`` names a sequence-to-sequence model, a causal model or a text encoder, or its folder."""
+    """An untrained `Network` that writes ``words``, with LoRA of ``rank`` and new weights drawn from ``seed``.
+
+    ``base`` is the name or the folder of a sequence-to-sequence model, a causal model or a text encoder, and
+    ``revision`` pins its version.
+    """
     kind, tokenizer, model = _load_base(base, revision)
     with seeded(seed):
         network = kind(tokenizer, model, words, rank)
@@ -27,13 +28,14 @@ def new_network(base: str, words: Sequence[str], rank: int, seed: int = 0, revis
 
 
 def save_network(network: Network, path: PathLike) -> None:
-    arrays = {name: weight.detach().cpu().half().numpy() for name, weight in network.learned().items()}
+    """Write the network's trainable weights to ``path`` in half precision. The base model is only named."""
+    arrays = {name: weight.detach().cpu().half().numpy() for name, weight in network.trainable().items()}
     description = {name: getattr(network, name) for name in ("base", "revision", "rank", "history")}
     save_arrays(path, "translator", arrays, {**description, "words": network.words[1:]})
 
 
 def load_network(path: PathLike, base: str | None = None) -> Network:
-    """``base`` is another name or a folder for the model that the file was trained over."""
+    """The network saved at ``path``. ``base`` is another name or a folder for the model that it was trained over."""
     arrays, saved = load_arrays(path, "translator")
     with reading(path):
         origin = str(saved["base"]), saved["revision"]
@@ -41,7 +43,7 @@ def load_network(path: PathLike, base: str | None = None) -> Network:
         require_whole("The rank", rank, least=0, most=1024)
     source, revision = origin if base is None else (base, None)
     network = new_network(source, words, rank, revision=revision)
-    shapes = {name: tuple(weight.shape) for name, weight in network.learned().items()}
+    shapes = {name: tuple(weight.shape) for name, weight in network.trainable().items()}
     if shapes != {name: array.shape for name, array in arrays.items()}:
         raise StlGymError(f"{path} was trained over {saved['base']}, and does not fit {source}.")
     network.load_state_dict({name: torch.tensor(np.float32(array)) for name, array in arrays.items()}, strict=False)
@@ -64,7 +66,7 @@ def _load_base(base: str, revision: str | None) -> tuple[type[Network], Any, Any
         if config.is_encoder_decoder:
             loader = transformers.AutoModelForSeq2SeqLM
         elif type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING:
-            kind, loader = PointingNetwork, transformers.AutoModel
+            kind, loader = PointerNetwork, transformers.AutoModel
         else:
             loader = transformers.AutoModelForCausalLM
         model = loader.from_pretrained(base, config=config, use_safetensors=True, dtype=torch.float32, **source)

@@ -17,26 +17,32 @@ _MAX_ROUTES = 500
 
 
 def all_of(parts: Iterable[f.Formula]) -> f.Formula:
+    """The conjunction of the distinct ``parts``, or the only one."""
     distinct = tuple(dict.fromkeys(parts))
     return f.And(distinct) if len(distinct) > 1 else distinct[0]
 
 
 def any_of(parts: Iterable[f.Formula]) -> f.Formula:
+    """The disjunction of the distinct ``parts``, or the only one."""
     distinct = tuple(dict.fromkeys(parts))
     return f.Or(distinct) if len(distinct) > 1 else distinct[0]
 
 
 def options(place: f.Formula) -> tuple[f.Formula, ...]:
+    """The regions of ``place``, which is one region or a disjunction of them."""
     return place.operands if isinstance(place, f.Or) else (place,)
 
 
 class Time(NamedTuple):
+    """A window of steps, with both ends included."""
+
     first: int
     last: int | None  # None runs to the end
     relative: bool = False  # counted from the stop before, not from the start
 
     @staticmethod
-    def said(word: str, number: int, second: int | None = None) -> "Time":
+    def from_keyword(word: str, number: int, second: int | None = None) -> "Time":
+        """The window for within, by, before, at or after ``number``, or between ``number`` and ``second``."""
         spans = {"before": (0, number - 1), "at": (number, number), "after": (number + 1, None)}
         first, last = (number, second) if word == "between" else spans.get(word, (0, number))
         if last is not None and last < first:
@@ -45,12 +51,16 @@ class Time(NamedTuple):
 
 
 class Stop(NamedTuple):
+    """A waypoint of a clause: where, when and for how long."""
+
     places: tuple[f.Formula, ...]  # each of them; one place may be a choice of regions
     time: Time | None = None
-    dwell: float = 0  # further steps to stay; infinite for good
+    dwell: float = 0  # further steps to stay; infinite to stay until the end
 
 
 class Clause(NamedTuple):
+    """One specification pattern, applied to its stops."""
+
     verb: str  # visit, order, avoid, stay, leave, patrol, next; or most, least or exactly, with `visits`
     stops: tuple[Stop, ...]
     until: f.Formula | None = None
@@ -60,6 +70,7 @@ class Clause(NamedTuple):
 
     @property
     def formula(self) -> f.Formula:
+        """The pattern in temporal logic."""
         duty = self._duty()
         if self.trigger is None:
             return duty
@@ -94,19 +105,26 @@ class Clause(NamedTuple):
 
 
 class Command(NamedTuple):
+    """What a sentence asks for: a conjunction of disjunctions of clauses."""
+
     choices: tuple[tuple[Clause, ...], ...]  # one clause of each must hold
 
     @property
     def clauses(self) -> list[Clause]:
+        """The clauses of all choices, as one list."""
         return [clause for choice in self.choices for clause in choice]
 
     @property
     def formula(self) -> f.Formula:
+        """The command in temporal logic."""
         return all_of(any_of(clause.formula for clause in choice) for choice in self.choices)
 
 
 def ordered(stops: Sequence[Stop], strict: bool) -> Clause:
-    """A place that is named alone is no part of a group. An order that comes back to a place is a plain route."""
+    """The clause that visits ``stops`` in order; if ``strict``, none again before the next.
+
+    A place that has a stop of its own is dropped from groups. An order that revisits a place becomes a plain route.
+    """
     alone = _places([stop for stop in stops if len(stop.places) == 1])
     apart = tuple(Stop(tuple(place for place in stop.places if place not in alone) or stop.places) for stop in stops)
     comes_back = len(set(_places(apart))) < len(_places(apart))

@@ -9,7 +9,7 @@ from stl_gym.logic.analysis.structure import samples_needed
 
 
 def fitted(command: Command, horizon: int) -> list[Command]:
-    """Versions that can be judged within the horizon, in the order in which to try them.
+    """Versions of ``command`` that can be judged within ``horizon`` steps, in the order in which to try them.
 
     An endless patrol gets a period, from half the horizon up. A window that passes the end is cut short.
     """

@@ -11,6 +11,7 @@ _BOUNDS = {"most": "at most", "least": "at least", "exactly": "exactly"}
 
 
 def in_english(command: Command) -> str:
+    """One sentence for each conjunct of ``command``, from fixed templates."""
     sentences = ("either " * (len(each) > 1) + "; or ".join(map(_clause, each)) for each in command.choices)
     return " ".join(f"{sentence[0].upper()}{sentence[1:]}." for sentence in sentences)
 
@@ -60,13 +61,8 @@ def _time_since(time: Time | None, lasting: bool = False) -> str:
 def _stop(stop: Stop, is_later: bool = False, when: Callable[..., str] = _time) -> str:
     since = " of that" * (is_later and stop.time is not None and stop.time.relative)
     stay = " and stay to the end" if stop.dwell == math.inf else f" and stay for {_counted(stop.dwell, 'more step')}"
-    return (
-        _places(stop.places)
-        + " in any order" * (len(stop.places) > 1)
-        + when(stop.time)
-        + since
-        + stay * (stop.dwell > 0)
-    )
+    order = " in any order" * (len(stop.places) > 1)
+    return _places(stop.places) + order + when(stop.time) + since + stay * (stop.dwell > 0)
 
 
 def _clause(clause: Clause) -> str:
@@ -88,14 +84,9 @@ def _duty(clause: Clause) -> str:
             named = "each of " * (verb == "leave" and len(places) > 1) + named
             if clause.until is not None:
                 return f"{_VERBS[verb]} {named} until {_place(clause.until)} is reached, which it must be"
-            always = (
-                " at some point"
-                if verb == "leave"
-                else " from then on"
-                if clause.trigger is not None
-                else " at all times"
-            )
-            return f"{_VERBS[verb]} {named}{when(time, lasting=verb != 'leave') or always}"
+            always = " at all times" if clause.trigger is None else " from then on"
+            untimed = " at some point" if verb == "leave" else always
+            return f"{_VERBS[verb]} {named}{when(time, lasting=verb != 'leave') or untimed}"
         case "patrol":
             gap = f"at least every {_counted(time.last or 0, 'step')}" if time else "again and again"
             return f"visit {_places(places)} {gap}"

@@ -1,4 +1,4 @@
-"""From a formula back to the patterns that it is made of, so that labelled commands can teach the translator."""
+"""From a formula back to the patterns that it is made of, so that labelled commands can train_stage the translator."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -45,11 +45,8 @@ def _merged(one: Clause, other: Clause) -> Clause | None:
     def with_places(clause: Clause, places: tuple[f.Formula, ...]) -> Clause:
         return clause._replace(stops=(clause.stops[0]._replace(places=places), *clause.stops[1:]))
 
-    if (
-        one.verb in ("visit", "avoid", "patrol")
-        and one.trigger is None
-        and with_places(one, ()) == with_places(other, ())
-    ):
+    can_merge = one.verb in ("visit", "avoid", "patrol") and one.trigger is None
+    if can_merge and with_places(one, ()) == with_places(other, ()):
         return with_places(one, one.stops[0].places + other.stops[0].places)
     return None
 

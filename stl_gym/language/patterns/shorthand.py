@@ -15,7 +15,7 @@ from lark.exceptions import VisitError
 
 from stl_gym.errors import StlGymError
 from stl_gym.language.patterns.clauses import Clause, Command, Stop, Time, any_of, ordered
-from stl_gym.language.text.grounding import LETTERS, SMALL_NUMBERS, STAND_INS, Lifted, Places
+from stl_gym.language.text.grounding import LETTERS, NUMBER_SLOTS, SMALL_NUMBERS, Lifted, Places
 from stl_gym.logic.formula import Formula, Region
 
 Pair = tuple[str, str]  # what the model reads, and what it should write
@@ -71,10 +71,11 @@ def _parser() -> Lark:
 def _terminals() -> dict[str, tuple[str, ...]]:
     """The words of each terminal."""
     keywords = {each.name: (each.pattern.value,) for each in _parser().terminals if each.pattern.value.isalpha()}
-    return dict(sorted(keywords.items())) | {"LETTER": LETTERS, "NUMBER": SMALL_NUMBERS + STAND_INS}
+    return dict(sorted(keywords.items())) | {"LETTER": LETTERS, "NUMBER": SMALL_NUMBERS + NUMBER_SLOTS}
 
 
 def vocabulary() -> list[str]:
+    """Every word of the shorthand, in the order of a saved network's outputs."""
     return [*REFUSALS, *(word for words in _terminals().values() for word in words)]
 
 
@@ -91,7 +92,7 @@ def continuations(words: tuple[str, ...]) -> tuple[frozenset[str], bool]:
 
 
 def read_shorthand(words: Sequence[str], sentence: Lifted, places: Places) -> Command:
-    """What the words say, with the sentence's own places and numbers put back."""
+    """Parse ``words`` into a command, grounding placeholders by ``sentence`` and sets of regions by ``places``."""
     try:
         return _Builder(sentence, places).transform(_parser().parse(" ".join(words)))
     except UnexpectedInput:
@@ -137,7 +138,7 @@ class _Builder(Transformer[Token, Command]):
         return tuple(dict.fromkeys(place for group in groups for place in group))
 
     def time(self, kind: str, *numbers: int) -> Time:
-        return Time.said(kind, *numbers)
+        return Time.from_keyword(kind, *numbers)
 
     def until(self, places: list[Formula]) -> Formula:
         return any_of(places)

@@ -1,4 +1,4 @@
-"""Finding the places and numbers in a sentence, and putting placeholders in their stead."""
+"""Lifting: replacing a sentence's places and numbers by placeholders, so that one model serves every map."""
 
 import re
 import unicodedata
@@ -8,11 +8,11 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from stl_gym.errors import StlGymError, nearest_hint
-from stl_gym.language.text.words import ORDINALS, unclear_parts, words_of
+from stl_gym.language.text.words import ORDINALS, tokenise
 
 LETTERS = tuple("ABCDEFGHJKLM")
-SMALL_NUMBERS = tuple(map(str, range(1, 11)))  # these stand for themselves
-STAND_INS = ("20", "30", "40", "50", "60", "70")  # for the other numbers, in order of mention
+SMALL_NUMBERS = tuple(map(str, range(1, 11)))  # these are kept as they are
+NUMBER_SLOTS = ("20", "30", "40", "50", "60", "70")  # placeholders for the other numbers, in order of mention
 MAX_WORDS = 150
 
 _NOUNS = ("region", "reg", "area", "zone", "room", "location", "place", "landmark", "waypoint", "space", "section")
@@ -21,6 +21,7 @@ _MEASURE = re.compile(
     r"or (more|fewer|less)\b|((or|to) \d+ )?((more|separate|different|distinct|further|extra|consecutive|single) )*"
     r"((time)?steps?|times?|moves?|ticks?|seconds?|visits?|occasions?|meters?|metres?|minutes?)\b"
 )
+_CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _WINDOW_SO_FAR = re.compile(r"(between steps? \d+ and|steps? \d+ to)$")
 # Where a place is called "a", these tell the article from it.
 _ARTICLE = re.compile(
@@ -42,12 +43,12 @@ Words = tuple[str, ...]
 
 
 class Lifted(NamedTuple):
-    """A sentence as the model reads it."""
+    """A sentence with placeholders, as the model reads it, and what each placeholder stands for."""
 
     text: str
     places: dict[str, str]  # from a letter to a name
     numbers: dict[str, int]  # from each number of the text to its value
-    doubt: str | None = None  # what may have been lost or misread on the way
+    doubt: str | None = None  # a warning that lifting may have lost or misread something
 
 
 def _key(words: Iterable[str]) -> Words:
@@ -66,17 +67,17 @@ def _is_number(word: str) -> bool:
 
 
 class Places:
-    """The names of a map, and the ways to say each."""
+    """The ``names`` of a map's regions, and the aliases by which a sentence may refer to each."""
 
     def __init__(self, names: Iterable[str]) -> None:
         self.names = list(dict.fromkeys(names))
         exact: dict[Words, set[str]] = defaultdict(set)
         loose: dict[Words, set[str]] = defaultdict(set)
         for name in self.names:
-            if not isinstance(name, str) or not words_of(name):
+            if not isinstance(name, str) or not (words := tokenise(name)[0]):
                 raise StlGymError(f"A place's name needs a letter or a digit, unlike {name!r}.")
-            exact[_key(words_of(name))].add(name)
-            for alias in _aliases(_key(words_of(re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name)))):
+            exact[_key(words)].add(name)
+            for alias in _aliases(_key(tokenise(_CAMEL_CASE.sub(" ", name))[0])):
                 loose[alias].add(name)
         self._exact, self._named = exact, {**loose, **exact}
         self._longest = max(map(len, self._named), default=0)
@@ -89,14 +90,19 @@ class Places:
         return {name: int(match[1]) for name, match in found if match}
 
     def lift(self, text: str) -> Lifted:
+        """Replace the places in ``text`` by letters, and its numbers above 10 by `NUMBER_SLOTS`.
+
+        "go to r2 within 25 steps" becomes "go to A within 20 steps". Raises if the text is empty or too long, or if
+        a name is ambiguous or a numbered region unknown.
+        """
         if not isinstance(text, str):
             raise StlGymError(f"A command must be text, not {type(text).__name__}.")
-        words = words_of(text[: 50 * MAX_WORDS + 1])
+        words, unclear = tokenise(text[: 50 * MAX_WORDS + 1])
         if not any(word[0].isalnum() for word in words):
             raise StlGymError('The command is empty. Say where to go, as in "go to r2 and avoid r3".')
         if len(words) > MAX_WORDS or len(text) > 50 * MAX_WORDS:
             raise StlGymError(f"The command is longer than {MAX_WORDS} words, which is the limit.")
-        doubts = [f"It is not clear what {part!r} means." for part in unclear_parts(text)] + self._parts_in(words)
+        doubts = [f"It is not clear what {part!r} means." for part in unclear] + self._parts_in(words)
         words, letters, numbers = self._with_nouns_repeated(words), dict[str, str](), dict[int, str]()
         lifted, position = list[str](), 0
         while position < len(words):
@@ -113,7 +119,9 @@ class Places:
             elif _is_number(word):
                 if not word.isdecimal() or len(word) > 9:
                     raise StlGymError(f"{word.replace('_', '.')[:20]} is no whole number of steps, and no known place.")
-                word = word if word in SMALL_NUMBERS else _placeholder(numbers, int(word), STAND_INS, "large numbers")
+                word = (
+                    word if word in SMALL_NUMBERS else _placeholder(numbers, int(word), NUMBER_SLOTS, "large numbers")
+                )
             lifted.append(word)
             position += length
         values = {word: int(word) for word in lifted if word in SMALL_NUMBERS}
@@ -132,7 +140,7 @@ class Places:
     def _other_place(self, name: str, words: Sequence[str], position: int, length: int) -> list[str]:
         """A doubt about a shortened name with another noun, such as "the blue box" for blue_room."""
         before, *said, after = ["", *words, ""][position : position + length + 2]
-        *first, last = words_of(name)
+        *first, last = tokenise(name)[0]
         is_short = last in _NOUNS and said == first
         if is_short and before == "the" and after not in _NOUNS and not _NO_NOUN.fullmatch(after):
             return [f"{' '.join([*said, after])!r} may be another place than {name}."]

@@ -1,4 +1,4 @@
-"""A command's text as words, and the parts of it that words do not carry."""
+"""Normalising a command's text, and splitting it into words."""
 
 import re
 import unicodedata
@@ -17,7 +17,7 @@ _UNCLEAR = re.compile(
 )
 
 
-def _spelled_out(text: str) -> str:
+def _normalise(text: str) -> str:
     """Lower case, with words for the signs that have one."""
     text = " ".join(unicodedata.normalize("NFKC", text).casefold().replace("’", "'").split())
     text = re.sub(r"\b(st|mt|dr)\.", r"\1 ", text)
@@ -31,13 +31,13 @@ def _spelled_out(text: str) -> str:
     return re.sub(r"\btwice\b", "2 times", re.sub(r"\bthrice\b", "3 times", text))
 
 
-def unclear_parts(text: str) -> list[str]:
-    return _UNCLEAR.findall(_spelled_out(text))
+def tokenise(text: str) -> tuple[list[str], list[str]]:
+    """The words of ``text``, and the parts of it whose meaning words would lose, such as brackets that group.
 
-
-def words_of(text: str) -> list[str]:
-    """Lower-case words and punctuation, with numbers in digits. ``r2_3`` and ``Reg(2,3)`` end in the word ``2_3``."""
-    text = re.sub(r"(?<=\d)\s*[-–]\s*(?=\d)", " to ", _spelled_out(text))
+    Words are in lower case, with numbers in digits, and include punctuation. ``r2_3`` and ``Reg(2,3)`` end in ``2_3``.
+    """
+    normalised = _normalise(text)
+    text = re.sub(r"(?<=\d)\s*[-–]\s*(?=\d)", " to ", normalised)
 
     def compound(match: re.Match[str]) -> str:
         return str(20 + 10 * _TENS.index(match[1]) + _UNITS.index(match[2] or "zero"))
@@ -51,4 +51,4 @@ def words_of(text: str) -> list[str]:
             words += [word[:-2], "th"]
         else:
             words.append(_ORDINAL_OF.get(word, word.replace(".", "_") if word[0].isdigit() else word))
-    return words
+    return words, _UNCLEAR.findall(normalised)

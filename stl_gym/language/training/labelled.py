@@ -25,6 +25,8 @@ _LIST_MARK = re.compile(r"^(\d+[.)]|[-*•])\s+")
 
 
 class Labelled(NamedTuple):
+    """A command and its correct formula."""
+
     text: str
     formula: Formula
     kind: str = ""  # the table's pattern_type, if it has one
@@ -57,17 +59,14 @@ def _read_table(text: str, path: PathLike) -> list[Labelled]:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     rows = ([cell.strip() for cell in row] for row in reader if "".join(row).strip())
     try:
-        header = [name.lower() for name in next(rows, [])]
-        columns = next((columns for columns in _LAYOUTS if set(columns) <= set(header)), None)
-        if columns is None:
+        header, commands = [name.lower() for name in next(rows, [])], []
+        if not (columns := next((columns for columns in _LAYOUTS if set(columns) <= set(header)), None)):
             raise StlGymError("The first row must name the columns text and formula, or utterance and ltl_formula.")
-        commands = []
         for row in rows:
             if len(row) < len(header) or any(row[len(header) :]):
                 raise StlGymError(f"It has {len(row)} cells, not {len(header)}. Put a cell with a comma in quotes.")
             cells = dict(zip(header, row, strict=False))
-            formula = _LAYOUTS[columns](cells[columns[1]])
-            names = tuple(cells.get("names", "").split())
+            formula, names = _LAYOUTS[columns](cells[columns[1]]), tuple(cells.get("names", "").split())
             commands.append(Labelled(cells[columns[0]], formula, cells.get("pattern_type", ""), names))
     except (StlGymError, csv.Error) as error:
         raise StlGymError(f"{path}, line {max(reader.line_num, 1)}: {error}") from None
@@ -80,6 +79,7 @@ def training_pairs(commands: Iterable[Labelled]) -> list[Pair]:
 
 
 def training_pair(labelled: Labelled) -> Pair | None:
+    """The lifted text and the shorthand of ``labelled``, or None if no shorthand gives its formula back."""
     command = recognise(labelled.formula)
     if command is None:
         return None

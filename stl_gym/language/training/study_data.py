@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from stl_gym.errors import require_whole
 from stl_gym.language.patterns.clauses import all_of
-from stl_gym.language.training.synthesis import Example, Wording
+from stl_gym.language.training.synthesis import Example, Grammar
 from stl_gym.logic.formula import Formula
 from stl_gym.seeds import stream
 
@@ -19,6 +19,8 @@ _MOST_PLACES_A_RULE = 3  # of the class "eventually"
 
 
 class Case(NamedTuple):
+    """A test sentence, its formula, and the class of each rule in it."""
+
     text: str
     formula: Formula
     rules: tuple[str, ...]
@@ -26,8 +28,8 @@ class Case(NamedTuple):
 
 @cache
 def evaluation_sets(seed: int = 0) -> dict[str, list[Case]]:
-    """Single rules; two or three rules of different classes; two or three of one class."""
-    wording, generator = Wording("rules"), stream(seed, "language", 1, 0)
+    """The test sets by name: single rules; two or three rules of different classes; two or three of one class."""
+    wording, generator = Grammar("rules"), stream(seed, "language", 1, 0)
     streams = {rule: wording.examples(rule, seed, 1, number) for number, rule in enumerate(RULES, 1)}
 
     def cases(name: str) -> Iterator[Case]:
@@ -48,8 +50,8 @@ def evaluation_sets(seed: int = 0) -> dict[str, list[Case]]:
 
 
 def training_set(size: int, seed: int = 0) -> list[Example]:
-    """Single rules, none of which is a test sentence. A smaller set is the start of a larger."""
+    """``size`` single rules, none of which is a test sentence of ``seed``. A smaller set is a prefix of a larger."""
     require_whole("The number of training sentences", size, most=200_000)
     tested = {case.text for case in evaluation_sets(seed)["in-domain"]}
-    examples = Wording("rules").examples("rule", seed, 0, 0)
+    examples = Grammar("rules").examples("rule", seed, 0, 0)
     return list(islice((example for example in examples if example.text not in tested), size))

@@ -2,7 +2,7 @@
 
 A grammar file has sections ``[name]`` of lines ``weight* English => shorthand``. The weight and the shorthand are
 optional. ``{a|b}`` is a choice, and ``<name>`` draws from a section. A ``<name>`` or ``<name2>`` that is on both sides
-is drawn once. ``<name p1 p2>`` lends those two draws to the section, as ``<x>`` and ``<y>``.
+is drawn once. ``<name p1 p2>`` passes those two draws to the section, as ``<x>`` and ``<y>``.
 """
 
 import re
@@ -29,6 +29,8 @@ _CHOICE = re.compile(r"\{([^{}]*)\}")
 
 
 class Example(NamedTuple):
+    """A generated sentence, with its lifted form and its meaning."""
+
     text: str
     sentence: Lifted
     shorthand: tuple[str, ...]
@@ -36,11 +38,12 @@ class Example(NamedTuple):
 
     @property
     def pair(self) -> Pair:
+        """The source and the target for training."""
         return self.sentence.text, " ".join(self.shorthand)
 
 
-class Wording:
-    """The grammar of the named files together."""
+class Grammar:
+    """A weighted synchronous grammar of English and shorthand, joined from the named ``files`` in ``wording/``."""
 
     def __init__(self, *files: str) -> None:
         self._sections: dict[str, list[tuple[str, str]]] = defaultdict(list)
@@ -54,7 +57,7 @@ class Wording:
                     section += [(english, meaning)] * int(weight or 1)
 
     def examples(self, section: str, seed: int, *keys: int) -> Iterator[Example]:
-        """An endless stream of different sentences. Other ``keys`` give another stream."""
+        """An endless stream of distinct sentences from ``section``. ``seed`` and ``keys`` choose the stream."""
         generator, seen = stream(seed, "language", *keys), set()
         while True:
             text, meaning = _Draw(self._sections, generator).expand(section)
@@ -89,13 +92,13 @@ class _Draw:
     def _pick(self, choices: Sequence[Item]) -> Item:
         return choices[int(self._generator.integers(len(choices)))]
 
-    def expand(self, name: str, lent: Sequence[Pair] = ()) -> Pair:
+    def expand(self, name: str, passed: Sequence[Pair] = ()) -> Pair:
         if name not in self._sections:
             return self._number(name)
         english, meaning = self._pick(self._sections[name])
         while _CHOICE.search(english):
             english = _CHOICE.sub(lambda match: self._pick(match[1].split("|")), english)
-        drawn = dict(zip("xy", lent, strict=False))
+        drawn = dict(zip("xy", passed, strict=False))
 
         def draw(slot: str) -> Pair:
             key, *arguments = slot.split()

@@ -10,7 +10,7 @@ from stl_gym.language.patterns.recognition import recognise
 from stl_gym.language.patterns.shorthand import REFUSALS, continuations, read_shorthand
 from stl_gym.language.text.grounding import Lifted, Places
 from stl_gym.language.training.labelled import Labelled, training_pairs
-from stl_gym.language.training.synthesis import Wording
+from stl_gym.language.training.synthesis import Grammar
 from stl_gym.logic.analysis.equivalence import equivalent
 from stl_gym.logic.engine import Engine
 
@@ -117,7 +117,7 @@ def test_whatever_the_constraint_allows_parses():
 
 
 def test_labelled_formulas_turn_back_into_targets():
-    examples = [each for each in islice(Wording("rules", "driver").examples("single", 0), 300) if each.command]
+    examples = [each for each in islice(Grammar("rules", "driver").examples("single", 0), 300) if each.command]
     labelled = [Labelled(each.text, each.command.formula) for each in examples]
     assert len(training_pairs(labelled)) > 0.8 * len(labelled)
     pair = training_pairs([Labelled("reach the shed in under 12 steps, not the pond", parse("G !pond & F[0,11] shed"))])

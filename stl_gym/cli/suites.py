@@ -1,4 +1,4 @@
-"""The commands that train and search STL2vec."""
+"""The commands that generate a suite of formulas, embed it, and search its embedding."""
 
 import inspect
 from pathlib import Path
@@ -6,8 +6,33 @@ from typing import Annotated
 
 from typer import Option
 
-from stl_gym.cli.options import AsJson, Changes, FormulaText, Seed, Specs, WorldName, parse_changes
+from stl_gym.cli import output
+from stl_gym.cli.options import AsJson, Changes, FormulaText, RulesName, Seed, Specs, WorldName, parse_changes
 from stl_gym.files import creating, require_new_file
+
+
+def tasks(
+    out: Annotated[Path, Option(metavar="F", help="The suite file to make.")] = Path("tasks.txt"),
+    count: Annotated[int, Option(help="How many formulas.")] = 200,
+    split: Annotated[str, Option(help="train, unseen or deeper. The last two never overlap the first.")] = "train",
+    world: WorldName = None,
+    seed: Seed = 0,
+    rules: RulesName = None,
+    as_json: AsJson = False,
+) -> None:
+    """Generate a suite of feasible formulas for a world."""
+    from stl_gym.tasks.generation import generate_tasks
+
+    require_new_file(out)
+    with output.working() as progress:
+        suite = generate_tasks(
+            count, world or "paper", split=split, seed=seed, rules=rules or "strict", progress=progress
+        )
+    with creating(out) as partial:
+        suite.save(partial)
+    if as_json:
+        return output.print_json({"out": str(out), "specs": len(suite)})
+    print(f"Wrote {len(suite):,} formulas to {out}")
 
 
 def embed(
@@ -22,7 +47,6 @@ def embed(
 
     --set rule=paper takes the paper's context rule.
     """
-    from stl_gym.cli import output
     from stl_gym.embeddings.stl2vec import training
 
     require_new_file(out)
@@ -43,11 +67,9 @@ def similar(
     formula: FormulaText,
     encoding: Annotated[str, Option(metavar="E", help="A saved embedding or a run folder.")] = "stl2vec",
     count: Annotated[int, Option(help="How many to list.")] = 5,
-    seed: Annotated[int, Option(hidden=True)] = 0,
     as_json: AsJson = False,
 ) -> None:
     """List the specifications whose vectors are nearest to a formula's."""
-    from stl_gym.cli import output
     from stl_gym.embeddings.encoding import load_encoding
 
     nearest = load_encoding(encoding).similar(formula, count)

@@ -1,4 +1,4 @@
-"""The command that trains many runs."""
+"""The commands that train many runs: a sweep, and the paper's study."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -6,7 +6,8 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from stl_gym.cli.options import AsJson, RulesName, Specs, WorldName, parse_changes
+from stl_gym.cli import output
+from stl_gym.cli.options import AsJson, RulesName, Seed, Specs, WorldName, parse_changes
 from stl_gym.errors import JobError
 
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Join this Dask cluster, as in tcp://HOST:8786.")]
@@ -31,7 +32,6 @@ def sweep(
     as_json: AsJson = False,
 ) -> int:
     """Train algorithms x encodings x settings x seeds. Exits with 3 if a run fails."""
-    from stl_gym.cli import output
     from stl_gym.workflows.sweep import sweeping
     from stl_gym.workflows.sweep.pool import describe_failures
 
@@ -68,3 +68,31 @@ def _values(changes: Iterable[str]) -> dict[str, list[Any]]:
             ((name, value),) = parse_changes([start + equals + text]).items()
             values.setdefault(name, []).append(value)
     return values
+
+
+def reproduce(
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="By default runs/reproduce, or runs/reproduce-quick.")
+    ] = None,
+    quick: Annotated[bool, Option("--quick", help="Short runs on one seed, in a few minutes.")] = False,
+    seeds: Annotated[int | None, Option(help="Training seeds for each method.  [default: 3]")] = None,
+    epochs: Annotated[int | None, Option(help="Epochs of each run.  [default: 1100]")] = None,
+    workers: Annotated[
+        int | None, Option(metavar="N", help="Train in N processes at once, as sweep does. By default, in this one.")
+    ] = None,
+    scheduler: Scheduler = None,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Repeat the STL2vec paper's study, as published and tuned. Run it again to continue after a stop."""
+    from stl_gym.workflows.studies import reproduction
+
+    out = out or Path("runs", "reproduce-quick" if quick else "reproduce")
+    choices: dict[str, Any] = {"quick": quick, "seeds": seeds, "epochs": epochs, "seed": seed}
+    with output.working() as progress:
+        tables = reproduction.reproduce(out, workers=workers, scheduler=scheduler, progress=progress, **choices)
+    if as_json:
+        return output.print_json({"out": str(out), "tables": {name: table._asdict() for name, table in tables.items()}})
+    for table in tables.values():
+        output.print_table(table.header, table.rows, table.title)
+    print(f"report.md and the figures are in {out}")

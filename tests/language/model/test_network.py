@@ -1,6 +1,6 @@
 import torch
 
-from stl_gym.language.model.seeding import seeded
+from stl_gym.language.model.network import seeded
 
 
 def test_a_cpu_job_is_seeded_and_touches_neither_a_gpu_nor_the_callers_numbers(monkeypatch):
