@@ -70,12 +70,20 @@ def test_each_kind_of_model_learns_to_repeat_tokens_and_to_write_any_symbol(name
     assert [" ".join(candidates[0].words) for candidates in found] == [target for _, target in PAIRS]
 
 
-def test_a_tiny_study_learns_something(small_models):
-    result = study_language(
-        str(small_models / "bart"), "prefix", sentences=200, tested=20, epochs=3, learning_rate=0.01
-    )
-    assert result["scores"]["in-domain"]["jaccard"] > 0
-    assert list(result["scores"]) == ["in-domain", "combinations", "compositions"]
+def test_a_small_study_learns_to_translate(translator):
+    scores = study_language(translator.network.base, "shorthand", sentences=1200, tested=20)["scores"]
+    assert scores["in-domain"]["jaccard"] > 0.8  # the best constant answer scores 0.16
+    assert scores["in-domain"]["same_meaning"] >= 0.7
+
+
+def test_a_study_in_a_notation_learns_its_syntax(small_models):
+    def scores(rate):
+        bart = str(small_models / "bart")
+        return study_language(bart, "prefix", sentences=200, tested=20, epochs=3, learning_rate=rate)["scores"]
+
+    trained, untrained = scores(0.01), scores(1e-9)
+    assert trained["in-domain"]["jaccard"] > untrained["in-domain"]["jaccard"] + 0.05
+    assert list(trained) == ["in-domain", "combinations", "compositions"]
 
 
 def test_an_adapter_refuses_another_base(small_models, tmp_path):
