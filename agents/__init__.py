@@ -1,12 +1,5 @@
 """Agents: the protocol, the trained and the reference ones, and how they are scored."""
 
-from typing import TYPE_CHECKING
-
 from stl_gym._lazy import lazy_exports
 
-if TYPE_CHECKING:
-    from stl_gym.agents.base import Agent, TrainedAgent
-    from stl_gym.agents.loading import load
-
-__all__ = ["Agent", "TrainedAgent", "load"]
-__getattr__ = lazy_exports(__name__, {"Agent": "base", "TrainedAgent": "base", "load": "loading"})
+__getattr__, __dir__, __all__ = lazy_exports(__name__, __file__)  # those of __init__.pyi

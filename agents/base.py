@@ -1,16 +1,17 @@
 """What an agent is, and what every trained one shares."""
 
 from abc import ABC, abstractmethod
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from stl_gym.arrays import as_numbers
+from stl_gym.embeddings.encoders import ProgressTracker
 from stl_gym.embeddings.encoding import Encoding
-from stl_gym.embeddings.provenance import fits_map, foreign_source
+from stl_gym.embeddings.provenance import foreign_source
 from stl_gym.errors import StlGymError
-from stl_gym.world.suite import Suite
-from stl_gym.world.world import World
+from stl_gym.world.suite import Suite, SuiteLike
+from stl_gym.world.world import World, WorldLike
 
 _REMEDY = 'Make the environment with gym.make("STL2D-v0", **agent.env_kwargs).'
 
@@ -31,6 +32,7 @@ class TrainedAgent(ABC):
     """An agent that keeps the suite, the world and the vectors that it was trained on."""
 
     kind: str  # names the subclass in a stored agent
+    takes_policy = False  # whether `from_stored` needs the user's own module
     checks_observations = True  # whether `predict` refuses those that are made for another agent
 
     def __init__(self, suite: Suite, encoding: Encoding) -> None:
@@ -39,6 +41,7 @@ class TrainedAgent(ABC):
 
     @property
     def env_kwargs(self) -> dict[str, Any]:
+        """The keywords of `gymnasium.make` for the environment that it was trained in."""
         return {"specs": self.suite, "encoding": self.encoding, "world": self.suite.world}
 
     def check(self, env: Any) -> None:
@@ -62,15 +65,15 @@ class TrainedAgent(ABC):
     def _check_observations(self, batch: np.ndarray, is_first: bool) -> None:
         """The part of `check` that observations alone allow."""
         world, split = self.suite.world, self.suite.world.observation.size
-        if self.encoding.kind == "program":
+        if self.encoding.tracker:
             # At every step, since a box's margin shows only its nearest side.
-            if not fits_map(batch, world):
+            if not self.encoding.tracker.fits_map(batch, world):
                 raise StlGymError(
                     f"The observation's regions are not where they are in the world of the agent {self.name} "
                     f"({world.name}). {_REMEDY} For another map, train with `stl-gym train --world WORLD`. "
                     "If you alter the observed position on purpose, set agent.checks_observations = False."
                 )
-        elif is_first or not batch[:, split - 1].all():  # a new vector comes at time 0
+        elif is_first or not batch[:, world.observation.clock].all():  # a new vector comes at time 0
             source = foreign_source(batch[:, split:], self.encoding)
             if source is not None:
                 raise self._other_vectors(source)
@@ -83,9 +86,11 @@ class TrainedAgent(ABC):
         return shown.shape == own.shape and np.allclose(shown, own, atol=1e-4)
 
     def knows(self, world: World) -> bool:
+        """Whether the agent can drive in this world."""
         return world == self.suite.world
 
     def check_world(self, world: World) -> None:
+        """Raise unless the agent `knows` this world."""
         if not self.knows(world):
             raise StlGymError(
                 f"The agent {self.name} was trained in another world ({self.suite.world.name}). "
@@ -95,9 +100,18 @@ class TrainedAgent(ABC):
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
     ) -> tuple[np.ndarray, Any]:
-        """The action and the recurrent state to pass back in. ``episode_start`` clears that state, row by row.
+        """Choose actions, as Stable-Baselines3's ``predict`` does.
 
         It raises if it recognises another encoding's vector, or a program's margins from another map.
+
+        Args:
+            observation: of shape ``(width,)`` or ``(batch, width)``.
+            state: the recurrent state that the last call returned, or None at first.
+            episode_start: clears that state; one flag, or one for each row.
+            deterministic: take a stochastic policy's most likely action.
+
+        Returns:
+            Actions in [-1, 1], ``(controls,)`` or ``(batch, controls)``, and the next recurrent state.
         """
         observations = as_numbers(observation, "An observation", np.float32)
         if observations.ndim not in (1, 2) or observations.shape[-1] != self.observation_size:
@@ -138,29 +152,67 @@ class TrainedAgent(ABC):
     def from_stored(
         cls, suite: Suite, encoding: Encoding, arrays: dict[str, np.ndarray], description: dict[str, Any], policy: Any
     ) -> "TrainedAgent":
-        """``policy`` is the user's own module, for the one kind of agent that cannot be rebuilt from data."""
+        """The agent, from the results of `to_stored`. ``policy`` is the user's own module if it `takes_policy`."""
 
 
-class Trainer(Protocol):
-    """A learning algorithm, as the training pipeline drives it."""
+class PlannedEncoding(NamedTuple):
+    """What is known of a run's encoding before it is trained: the name that was asked for, its size and its tracker."""
 
-    updates: int  # to make in all
-    done: int  # updates made
-    steps: int  # environment steps used
-    own_threads: bool  # whether it spreads its work over the cores itself, without torch's threads
+    name: str
+    size: int
+    tracker: type[ProgressTracker] | None
 
-    def update(self) -> None: ...
 
-    def review(self, score: float, best_score: float, best: TrainedAgent) -> None:
-        """Hear the latest validation's mean robustness, beside the best so far and the agent that had it."""
+class Trainer(ABC):
+    """A learning algorithm, as the training pipeline drives it. `stl_gym.agents.algorithms` lists them.
 
+    Args:
+        suite: the formulas to learn, with their world.
+        encoding: their vectors.
+        settings: a `Settings` with at least ``updates``, ``validations`` and ``validation_starts``.
+        seed: of all random choices. An update's depend on it and on `done` alone, so a resumed run repeats them.
+
+    Attributes:
+        updates: how many to make in all.
+        done: the updates made.
+        steps: the environment steps used.
+    """
+
+    default_encoding = "stl2vec"
+    takes_policy = False  # whether the user's own module may be given, as a further argument
+    own_threads = False  # whether it spreads its work over the cores itself, without torch's threads
+
+    def __init__(self, suite: Suite, encoding: Encoding, settings: Any, seed: int) -> None:
+        self.suite, self.encoding, self.settings, self.seed = suite, encoding, settings, seed
+        self.updates, self.done, self.steps = settings.updates, 0, 0
+
+    @staticmethod
+    def default_specs(world: WorldLike | None) -> SuiteLike:
+        """The formulas to train on in this world if the user names none."""
+        return "paper369"
+
+    @staticmethod  # noqa: B027
+    def check(suite: Suite, encoding: PlannedEncoding, settings: Any, policy: Any) -> None:
+        """Raise `StlGymError` if this could not be trained. It is called before a folder is made or time is spent."""
+
+    @abstractmethod
+    def update(self) -> None:
+        """Learn once, and advance `done` and `steps`."""
+
+    def on_validation(self, score: float, best_score: float, best: TrainedAgent) -> None:  # noqa: B027
+        """React to a validation's mean robustness, given the best so far and the agent that had it."""
+
+    @abstractmethod
     def agent(self) -> TrainedAgent:
         """A copy of the present policy, which later updates leave alone."""
 
+    @abstractmethod
     def snapshot(self) -> dict[str, np.ndarray]:
-        """All that `restore` needs to carry on."""
+        """The named arrays of a checkpoint: all that `restore` needs to carry on."""
 
-    def restore(self, snapshot: dict[str, np.ndarray]) -> None: ...
+    @abstractmethod
+    def restore(self, snapshot: dict[str, np.ndarray]) -> None:
+        """Carry on from the arrays that `snapshot` returned."""
 
 
 def input_scaling(suite: Suite, encoding: Encoding, position_scale: float, vector_scale: float) -> np.ndarray:
@@ -168,13 +220,17 @@ def input_scaling(suite: Suite, encoding: Encoding, position_scale: float, vecto
 
     The map's longer side comes to span ``2 * position_scale``. The vectors, whatever their number of entries,
     get the total variance of 20 numbers with a standard deviation of ``vector_scale``.
+
+    Returns these as the two rows of a float32 array ``(2, width)``.
     """
     world, (left, right, bottom, top) = suite.world, suite.world.extent
     unit = 2 * position_scale / (max(right - left, top - bottom) or 10.0)
     centres, layout = {"x": (left + right) / 2, "y": (bottom + top) / 2}, world.observation
-    features = zip(layout.sources, layout.is_angle, strict=True)
-    columns = [(0.0, 1.0) if is_angle else (centres.get(name, 0.0), unit) for name, is_angle in features]
     vectors = encoding.encode(suite).astype(float)
     spread = np.sqrt(vectors.var(axis=0).sum() / 20)
-    columns += [(0.5, 2), *((mean, vector_scale / (spread or 1.0)) for mean in vectors.mean(axis=0))]
-    return np.array(columns, np.float32).T.copy()
+    scaling = np.empty((2, layout.size + encoding.size), np.float32)
+    for column, (name, is_angle) in enumerate(zip(layout.sources, layout.is_angle, strict=True)):
+        scaling[:, column] = (0, 1) if is_angle else (centres.get(name, 0), unit)
+    scaling[:, layout.clock] = 0.5, 2
+    scaling[0, layout.size :], scaling[1, layout.size :] = vectors.mean(axis=0), vector_scale / (spread or 1.0)
+    return scaling

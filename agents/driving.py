@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from stl_gym.agents.base import TrainedAgent
-from stl_gym.embeddings.encoding import COMPUTED, load_encoding
+from stl_gym.embeddings.encoders import takes_any_formula
+from stl_gym.embeddings.encoding import load_encoding
 from stl_gym.envs.episodes import KEYWORDS
 from stl_gym.envs.vector import StlVectorEnv
 from stl_gym.errors import StlGymError, require_known
@@ -22,6 +23,7 @@ _EPISODES_AT_ONCE = 2048  # more would only push an agent's arrays out of the ca
 
 
 def wanted_keywords(name: str, agent: Any) -> dict[str, Any]:
+    """The agent's ``env_kwargs``, checked, or an empty dict. ``name`` is for the error."""
     wanted = dict(getattr(agent, "env_kwargs", None) or {})
     for keyword in wanted:
         require_known(f"keyword in the env_kwargs of {name}:", keyword, KEYWORDS)
@@ -46,7 +48,10 @@ def suite_for(
 
 
 class Driver:
-    """An agent with the suite and the vectors that it is driven on."""
+    """An agent with the suite and the vectors that it is driven on.
+
+    ``name`` stands for the agent in errors. The other arguments are those of `suite_for`.
+    """
 
     def __init__(
         self,
@@ -61,14 +66,14 @@ class Driver:
         # A table such as one_hot is numbered as in `gym.make(**env_kwargs)`, whichever formulas the agent is scored on.
         encoding, is_paper = wanted.get("encoding", "stl2vec"), self.suite.world.regions == World.load("paper").regions
         numbered = wanted.get("specs", "paper369" if is_paper and isinstance(encoding, str) else self.suite)
-        numbered = self.suite if isinstance(encoding, str) and encoding in COMPUTED else numbered
+        numbered = self.suite if takes_any_formula(encoding) else numbered
         self.encoding = load_encoding(encoding, numbered, self.suite.world)
         self.vectors = self.encoding.encode(self.suite)
 
     def drive(
         self, starts: np.ndarray, progress: Progress = silent, noise: np.random.Generator | None = None
     ) -> Trajectories:
-        """One episode from each of ``starts``, of shape ``(formulas, starts, states)``.
+        """Run one episode from each of ``starts`` ``(formulas, starts, states)``, and return them scored.
 
         ``noise`` draws the world's noise, if it has any.
         """
@@ -91,7 +96,7 @@ class Driver:
     def _episodes(
         self, env: StlVectorEnv, index: np.ndarray, starts: np.ndarray, states: np.ndarray, actions: np.ndarray
     ) -> None:
-        agent, memory = self.agent, None
+        agent, state = self.agent, None
         if callable(getattr(agent, "check", None)):
             with self._blaming("check"):
                 agent.check(env)
@@ -103,10 +108,10 @@ class Driver:
         for t in range(self.suite.world.horizon):
             with self._blaming(f"step {t}"):
                 starting = np.full(len(index), t == 0)
-                result = agent.predict(observations, state=memory, episode_start=starting, deterministic=True)
+                result = agent.predict(observations, state=state, episode_start=starting, deterministic=True)
                 if not (isinstance(result, tuple | list) and len(result) == 2):
                     raise StlGymError(f"predict must return (action, state), not {type(result).__name__}.")
-                chosen, memory = result
+                chosen, state = result
                 observations, _, _, _, info = env.step(chosen)
             states[:, t + 1], actions[:, t] = info["state"], np.clip(np.asarray(chosen), -1, 1)
 

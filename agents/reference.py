@@ -25,11 +25,13 @@ class RandomAgent:
         self.generator, self.controls = stream(seed, "acting"), 2
 
     def reset(self, formulas: Sequence[Formula], world: World) -> None:
+        """Take the number of controls from the world."""
         self.controls = len(world.controls)
 
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
     ) -> tuple[np.ndarray, None]:
+        """As `TrainedAgent.predict`, with no state."""
         return self.generator.uniform(-1, 1, (*np.shape(observation)[:-1], self.controls)).astype(np.float32), None
 
 
@@ -47,11 +49,13 @@ class PlannerAgent:
         self.rules = env.unwrapped.suite.rules
 
     def reset(self, formulas: Sequence[Formula], world: World) -> None:
+        """Take the formula of each row of the coming batch, and their world."""
         self.formulas, self.world = list(formulas), world
 
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
     ) -> tuple[np.ndarray, np.ndarray]:
+        """As `TrainedAgent.predict`. The state is the plans, ``(batch, horizon, ...)``."""
         observations = np.atleast_2d(observation)
         if len(self.formulas) != len(observations):
             raise StlGymError(f"Call {self.name}.reset(formulas, world) first, with a formula for each observation.")
@@ -61,11 +65,11 @@ class PlannerAgent:
             plans = self._plan(here)
             state = plans if state is None else np.where(np.reshape(episode_start, (-1, 1, 1)), plans, state)
         steps = np.rint(observations[:, layout.clock] * world.horizon).astype(int) % world.horizon
-        state = self._mend(state, here, steps)
+        state = self._replan(state, here, steps)
         actions = state[np.arange(len(state)), steps, : len(world.controls)]
         return actions.reshape(*np.shape(observation)[:-1], -1), state
 
-    def _mend(self, state: np.ndarray, here: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    def _replan(self, state: np.ndarray, here: np.ndarray, steps: np.ndarray) -> np.ndarray:
         return state
 
     def _plan(self, starts: np.ndarray) -> np.ndarray:
@@ -74,7 +78,10 @@ class PlannerAgent:
 
 
 class ReplanningAgent(PlannerAgent):
-    """Mends the rest of its plan at each step. Its state holds each step's action, then the state that it met there."""
+    """Replanning (MPC): it optimises the rest of its plan at each step.
+
+    Its state holds each step's action, then the state that it visited there.
+    """
 
     name = "replanner"
 
@@ -82,14 +89,14 @@ class ReplanningAgent(PlannerAgent):
         self.suite = Suite(self.formulas, self.world, rules=self.rules)
         return np.pad(super()._plan(starts), [(0, 0), (0, 0), (0, starts.shape[1])])
 
-    def _mend(self, state: np.ndarray, here: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    def _replan(self, state: np.ndarray, here: np.ndarray, steps: np.ndarray) -> np.ndarray:
         state, dynamics = state.copy(), self.world.dynamics
-        actions, met = np.split(state, [len(dynamics.controls)], axis=2)
-        met[np.arange(len(state)), steps] = here
+        actions, visited = np.split(state, [len(dynamics.controls)], axis=2)
+        visited[np.arange(len(state)), steps] = here
         angles = [dynamics.states.index(name) for name in dynamics.angles]
         for step in np.unique(steps[steps > 0]):
             rows = np.flatnonzero(steps == step)
-            past = met[rows, : step + 1]
+            past = visited[rows, : step + 1]
             past[..., angles] = np.unwrap(past[..., angles], axis=1)  # observations give them within [-π, π]
             actions[rows, step:] = replan(self.suite, rows, past, actions[rows, step:])
         return state

@@ -2,27 +2,22 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from stl_gym.agents.algorithms import agent_class
 from stl_gym.agents.base import TrainedAgent
 from stl_gym.embeddings.encoding import load_encoding
-from stl_gym.errors import StlGymError, import_extra, require_known
+from stl_gym.errors import StlGymError
 from stl_gym.files import InUseError, PathLike, locked, remove_partial_files, require_unused_folder
 from stl_gym.storage import load_arrays, load_description, reading, save_arrays
 from stl_gym.world.suite import Suite
 
-# A stored agent names only its kind. Which code runs is decided here, never by the file.
-_AGENT_CLASSES = {
-    "network": ("stl_gym.agents.bptt.network_agent", "NetworkAgent"),
-    "module": ("stl_gym.agents.bptt.module_agent", "ModuleAgent"),
-    "generalist": ("stl_gym.agents.generalist.agent", "GeneralistAgent"),
-    "sb3": ("stl_gym.agents.sb3.agent", "Sb3Agent"),
-}
-
 
 class RunFolder:
+    """The paths of a run's files in the folder ``path``, which need not exist yet."""
+
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path)
         self.record = self.path / "run.json"
@@ -56,12 +51,14 @@ class RunFolder:
             require_unused_folder(self.path)
 
     def save_agent(self, agent: TrainedAgent) -> None:
+        """Write the agent's arrays, its kind and the digest of its encoding."""
         arrays, description = agent.to_stored()
         save_arrays(
             self.agent, "agent", arrays, {"kind": agent.kind, "encoding": agent.encoding.digest, "agent": description}
         )
 
     def load_suite(self) -> Suite:
+        """The formulas, the world and the rules that the run records."""
         if not self.record.exists():
             raise StlGymError(f"{self.path} is not a run folder: it has no run.json.")
         record = load_description(self.record, "run")
@@ -69,6 +66,7 @@ class RunFolder:
             return Suite.from_data(record["suite"])
 
     def load_agent(self, policy: Any = None) -> TrainedAgent:
+        """The stored agent. ``policy`` is a fresh instance of the user's own module, for a run that trained one."""
         suite = self.load_suite()
         if not self.agent.exists():
             raise StlGymError(
@@ -78,18 +76,34 @@ class RunFolder:
         encoding = load_encoding(self.encoding)
         if description.get("encoding") != encoding.digest or suite.world != encoding.suite.world:
             raise StlGymError(f"The files in {self.path} do not match: they come from different runs.")
-        kind = description.get("kind", "")
-        require_known("kind of agent", kind, _AGENT_CLASSES)
-        if (kind == "module") != (policy is not None):
+        stored = agent_class(description.get("kind", ""))
+        if stored.takes_policy != (policy is not None):
             raise StlGymError(
                 f"{self.path} holds the weights of a user's own module, but no code. Load it from Python with "
                 "stl_gym.agents.load(folder, policy=YourModule())."
                 if policy is None
                 else f"{self.path} holds a built-in agent, which takes no policy."
             )
-        if kind == "sb3":
-            import_extra("sb3_contrib", "baselines")
-        module, name = _AGENT_CLASSES[kind]
-        agent_class = getattr(import_module(module), name)
         with reading(self.agent):
-            return agent_class.from_stored(suite, encoding, arrays, description["agent"], policy)
+            return stored.from_stored(suite, encoding, arrays, description["agent"], policy)
+
+
+class FinishedRun:
+    """The results in a run folder. The scores are those of `evaluate`."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        scores = load_description(RunFolder(folder).scores, "evaluation")
+        _, details = load_arrays(RunFolder(folder).checkpoint, "checkpoint")
+        with reading(folder):
+            self.mean_robustness, self.satisfied = float(scores["mean_robustness"]), float(scores["satisfied"])
+            self.worst_spec = float(scores["worst_spec"]["mean_robustness"])
+            self.log: list[dict[str, float]] = details["log"]
+            self.seconds: dict[str, float] = details["seconds"]  # "planning", "embedding" and "training"
+
+    @cached_property
+    def agent(self) -> TrainedAgent:
+        """The stored agent, named after its folder."""
+        agent = RunFolder(self.folder).load_agent()
+        agent.name = str(self.folder)
+        return agent

@@ -10,18 +10,18 @@ from typing import Any, Self
 import numpy as np
 
 from stl_gym.arrays import as_numbers
-from stl_gym.embeddings.program.vectors import program_vectors
+from stl_gym.embeddings.encoders import ENCODERS, ProgressTracker, takes_any_formula
 from stl_gym.embeddings.stl2vec.placement import Contexts, Placement
 from stl_gym.errors import StlGymError, nearest_hint, require_whole
 from stl_gym.files import PathLike, exists
 from stl_gym.frozen import read_only
-from stl_gym.limits import require_memory
 from stl_gym.logic.formula import Formula
 from stl_gym.storage import load_arrays, reading, save_arrays
 from stl_gym.world.suite import Suite, SuiteLike
 from stl_gym.world.world import WorldLike
 
 SHIPPED = Path(__file__).parent / "shipped" / "paper.safetensors"
+NAMES = ("stl2vec", *ENCODERS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,16 +48,23 @@ class Encoding:
 
     @property
     def size(self) -> int:
+        """The numbers in a vector."""
         return self.vectors.shape[1]
 
     @property
+    def tracker(self) -> type[ProgressTracker] | None:
+        """What rewrites the vectors at every step, or None if they stay fixed."""
+        return ENCODERS[self.kind].tracker if self.kind in ENCODERS else None
+
+    @property
     def digest(self) -> str:
+        """A short hash of the formulas and their vectors."""
         return hashlib.sha256(self.vectors.tobytes() + "\n".join(self.suite.texts).encode()).hexdigest()[:16]
 
     def encode(self, specs: SuiteLike) -> np.ndarray:
-        """The vectors of some formulas, each found by its canonical form or else placed."""
+        """Float32 vectors ``(len(specs), size)``. Each formula is found by its canonical form, or else placed."""
         suite = specs if isinstance(specs, Suite) else Suite.load(specs, self.suite.world)
-        if suite.world != self.suite.world or (self.kind == "program" and not suite.world.has_map_of(self.suite.world)):
+        if suite.world != self.suite.world or (self.tracker and not suite.world.has_map_of(self.suite.world)):
             raise StlGymError(
                 f"This {self.kind} encoding was made for another world ({self.suite.world.name}). Give that world, or "
                 "make an encoding for yours with `stl-gym embed --world WORLD --specs SPECS --out FILE`."
@@ -83,8 +90,8 @@ class Encoding:
     def similar(self, formula: str | Formula, count: int = 5) -> list[tuple[Formula, float]]:
         """The suite's other formulas that are nearest by cosine similarity, with that similarity."""
         require_whole("The count", count)
-        if self.kind == "program":
-            raise StlGymError("The program encoding lists a formula's nodes, so its vectors have no similarity.")
+        if self.tracker:
+            raise StlGymError(f"The {self.kind} encoding tracks progress, so its vectors have no similarity.")
         query = self.encode([formula])[0].astype(float)
         lengths = np.linalg.norm(self.vectors, axis=1) * np.linalg.norm(query)
         cosines, itself = self.vectors @ query / np.maximum(lengths, 1e-30), self.suite.find(formula)
@@ -92,7 +99,7 @@ class Encoding:
         return [(self.suite[index], min(float(cosines[index]), 1.0)) for index in nearest]
 
     def save(self, path: PathLike) -> None:
-        """A user's function is not stored, only its vectors for the suite."""
+        """Write a safetensors file. A user's function is not stored, only its vectors for the suite."""
         arrays = {"vectors": self.vectors}
         description = {"kind": self.kind, "suite": self.suite.to_data(), "origin": self.origin}
         if isinstance(placement := self.placement, Placement):
@@ -106,29 +113,17 @@ class Encoding:
 EncodingLike = PathLike | Encoding | Callable[[Formula], Any]
 
 
-def _one_hot(count: int) -> np.ndarray:
-    require_memory("A one-hot encoding of this suite", 12 * count**2)
-    return np.eye(count, dtype=np.float32)
-
-
-# The baselines, each a function of the suite's size.
-TABLES: dict[str, Callable[[int], np.ndarray]] = {
-    "one_hot": _one_hot,
-    "integer": lambda count: np.arange(1, count + 1)[:, None],
-    "random": lambda count: np.random.default_rng(0).standard_normal((count, 20)),
-}
-# These take any formula.
-COMPUTED: dict[str, Callable[[Suite], np.ndarray]] = {
-    "none": lambda suite: np.empty((len(suite), 0)),
-    "program": program_vectors,
-}
-MADE_FROM_THE_SUITE = (*TABLES, *COMPUTED)
-
-
 def load_encoding(
     source: EncodingLike = "stl2vec", specs: SuiteLike = "paper369", world: WorldLike | None = None
 ) -> Encoding:
-    """The shipped ``"stl2vec"``, a saved file or run folder, or, for ``specs``, any other encoding or a function."""
+    """Find or make an `Encoding`.
+
+    Args:
+        source: the shipped ``"stl2vec"``, a name in `ENCODERS`, a saved file, a run folder, or a function from a
+            formula to an array.
+        specs: the formulas to encode, for an encoder or a function.
+        world: their world.
+    """
     if isinstance(source, Encoding):
         return source
     if callable(source):
@@ -138,13 +133,11 @@ def load_encoding(
         raise StlGymError(f"An encoding is a name, a saved embedding or a function, not {type(source).__name__}.")
     if source == "stl2vec":
         return _shipped()
-    if source in MADE_FROM_THE_SUITE:
-        suite, kind = Suite.load(specs, world), str(source)
-        vectors = TABLES[kind](len(suite)) if kind in TABLES else COMPUTED[kind](suite)
-        return Encoding(kind, suite, vectors, COMPUTED.get(kind))
+    if isinstance(source, str) and source in ENCODERS:
+        suite, encode = Suite.load(specs, world), ENCODERS[source].vectors
+        return Encoding(source, suite, encode(suite), encode if takes_any_formula(source) else None)
     if not exists(source):
-        known = ["stl2vec", *MADE_FROM_THE_SUITE]
-        raise StlGymError(f"There is no encoding or file {str(source)!r}. {nearest_hint(source, known)}")
+        raise StlGymError(f"There is no encoding or file {str(source)!r}. {nearest_hint(source, NAMES)}")
     return _read(Path(source) / "encoding.safetensors" if Path(source).is_dir() else Path(source))
 
 
@@ -164,10 +157,10 @@ def _read(path: Path) -> Encoding:
     arrays, description = load_arrays(path, "encoding")
     arrays = {name: read_only(array) for name, array in arrays.items()}  # the shipped encoding is shared
     with reading(path):
-        suite = Suite.from_data(description["suite"])
-        placement: Any = COMPUTED.get(description["kind"])
+        suite, kind = Suite.from_data(description["suite"]), description["kind"]
+        placement: Any = ENCODERS[kind].vectors if takes_any_formula(kind) else None
         if "contexts" in description:
             context_suite = suite if len(arrays["contexts"]) == len(suite) else suite.subset(arrays["contexts"])
             contexts = Contexts(context_suite, arrays["probes"], **description["contexts"])
             placement = Placement(contexts, arrays["outputs"], arrays["mean"], arrays["transform"])
-        return Encoding(description["kind"], suite, arrays["vectors"], placement, description["origin"])
+        return Encoding(kind, suite, arrays["vectors"], placement, description["origin"])

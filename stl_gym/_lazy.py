@@ -1,32 +1,24 @@
 """Exports that import their module on first use, so that a light import stays light."""
 
 import sys
-from collections.abc import Callable, Iterable, Mapping
-from importlib import import_module
+from collections.abc import Callable, Iterable
 from importlib.machinery import ModuleSpec, PathFinder
-from importlib.util import find_spec
 from pathlib import Path
+from pkgutil import iter_modules
 from typing import Any
 
+import lazy_loader
 
-def lazy_exports(package: str, homes: Mapping[str, str]) -> Callable[[str], Any]:
-    """A module ``__getattr__`` for the names in ``homes`` (name to submodule) and for the submodules.
 
-    The package's ``dir`` comes to list all of its ``__all__``, for tab completion.
+def lazy_exports(package: str, file: str) -> tuple[Callable[[str], Any], Callable[[], list[str]], list[str]]:
+    """A package's ``__getattr__``, ``__dir__`` and ``__all__``, from the ``.pyi`` stub beside its ``file``.
+
+    Its public submodules are attributes too, without being exports.
     """
-    namespace = vars(sys.modules[package])
-    namespace["__dir__"] = lambda: sorted({*namespace, *homes, *namespace.get("__all__", ())})
-
-    def __getattr__(name: str) -> Any:
-        if name in homes:
-            value = getattr(import_module(f"{package}.{homes[name]}"), name)
-            namespace[name] = value
-            return value
-        if name.isidentifier() and not name.startswith("_") and find_spec(f"{package}.{name}"):
-            return import_module(f"{package}.{name}")
-        raise AttributeError(f"module {package!r} has no attribute {name!r}")
-
-    return __getattr__
+    get_export, list_names, exports = lazy_loader.attach_stub(package, file)
+    submodules = [each.name for each in iter_modules(sys.modules[package].__path__) if each.name[0] != "_"]
+    get_submodule = lazy_loader.attach(package, submodules)[0]
+    return lambda name: (get_export if name in exports else get_submodule)(name), list_names, exports
 
 
 def find_beside(package: str, subpackages: Iterable[str]) -> None:

@@ -1,44 +1,42 @@
 """Settings are frozen dataclasses. This module checks and changes them by name."""
 
 import dataclasses
-import math
 from collections.abc import Mapping
-from numbers import Real
-from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
-from stl_gym.errors import StlGymError, require_known, require_whole
+from msgspec import Meta
+
+from stl_gym.errors import require_known
+from stl_gym.validation import Positive, validated
 
 SettingsType = TypeVar("SettingsType", bound="Settings")
+
+_PLAIN_TYPES: dict[Any, Any] = {
+    int: Annotated[int, Meta(ge=1, description="a whole number of at least 1")],
+    float: Positive,
+    bool: Annotated[bool, Meta(description="true or false")],
+    str: Annotated[str, Meta(description="text")],
+}
 
 
 @dataclasses.dataclass(frozen=True)
 class Settings:
-    """Checks each field against its type. Numbers must be above 0, except those that `zero_allowed` names."""
+    """Checks each field against its type, and raises `StlGymError` for one that does not fit.
 
-    zero_allowed = frozenset[str]()
+    A plain ``int`` or ``float`` must be above 0. For other ranges, use a type of `stl_gym.validation`, such as `Whole`.
+    """
 
     def __post_init__(self) -> None:
-        hints = get_type_hints(type(self))
         for field in dataclasses.fields(self):
-            name, value, kind = field.name, getattr(self, field.name), hints[field.name]
+            name, value, kind = field.name, getattr(self, field.name), _PLAIN_TYPES.get(field.type, field.type)
             if get_origin(kind) is Literal:
                 require_known(name, value, get_args(kind))
-            elif kind is int:
-                require_whole(name, value, least=0 if name in self.zero_allowed else 1)
-            elif kind is bool and not isinstance(value, bool):
-                raise StlGymError(f"{name} must be true or false, not {value!r}.")
-            elif kind is str and not isinstance(value, str):
-                raise StlGymError(f"{name} must be text, not {value!r}.")
-            elif kind is float:
-                is_number = isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
-                if not is_number or value < 0 or (value == 0 and name not in self.zero_allowed):
-                    least = "0 or more" if name in self.zero_allowed else "above 0"
-                    raise StlGymError(f"{name} must be a number {least}, not {value!r}.")
-            if kind in (int, float):
-                object.__setattr__(self, name, kind(value))
+            else:
+                object.__setattr__(self, name, validated(value, kind, name))
 
 
 def changed(settings: SettingsType, changes: Mapping[str, Any]) -> SettingsType:
+    """A checked copy of ``settings``, with ``changes`` by field name. An unknown name raises."""
     for name in changes:
         require_known("setting", name, (field.name for field in dataclasses.fields(settings)))
     return dataclasses.replace(settings, **changes)

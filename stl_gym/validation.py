@@ -16,6 +16,9 @@ _LARGEST = 1e100  # so that a square is still finite
 Finite = Annotated[float, Meta(gt=-_LARGEST, lt=_LARGEST, description="a finite number")]
 Positive = Annotated[float, Meta(gt=0, le=sys.float_info.max, description="a number above 0")]
 NonNegative = Annotated[float, Meta(ge=0, le=sys.float_info.max, description="a number, 0 or more")]
+Share = Annotated[float, Meta(ge=0, le=1, description="a number from 0 to 1")]
+PositiveShare = Annotated[float, Meta(gt=0, le=1, description="a number above 0 and at most 1")]
+Whole = Annotated[int, Meta(ge=0, description="a whole number of at least 0")]
 
 
 def finite_numbers(count: int) -> Any:

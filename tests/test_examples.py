@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+import stl_gym
 from stl_gym.cli import main
 
 ROOT = Path(__file__).parents[1]
@@ -45,8 +46,9 @@ def test_the_pendulum_is_rewarded_for_swinging_up(output_of):
     assert swinging > 0 > idle
 
 
-def test_stable_baselines3_trains_and_is_scored(output_of):
-    assert scores(output_of("stable_baselines3_ppo"))
+def test_stable_baselines3_learns_to_satisfy_its_formula(output_of):
+    [score] = scores(output_of("stable_baselines3_ppo"))
+    assert score > 0 > stl_gym.evaluate("random", ["F[0,20] r2_2"]).mean_robustness
 
 
 def test_the_rendering_example_writes_its_pictures(output_of, tmp_path):

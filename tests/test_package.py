@@ -24,6 +24,12 @@ def test_every_export_is_listed_and_exists(package):
     assert set(package.__all__) <= set(dir(package)) and all(hasattr(package, name) for name in package.__all__)
 
 
+def test_submodules_are_attributes_without_an_import():
+    subprocess.run(
+        [sys.executable, "-c", "import stl_gym as s; s.logic, s.errors, s.agents.bptt"], cwd=ROOT, check=True
+    )
+
+
 def imported_names(source):
     for node in ast.walk(ast.parse(source.read_text("utf-8"))):
         if isinstance(node, ast.Import):

@@ -1,1 +1,1 @@
-"""Training by backpropagating smooth robustness through time and through the dynamics."""
+"""Backpropagation through time (BPTT; Werbos, 1990) of smooth robustness, through the policy and the dynamics."""

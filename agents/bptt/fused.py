@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from stl_gym.agents.bptt import lstm_kernels
-from stl_gym.agents.bptt.learners import Pull
+from stl_gym.agents.bptt.learners import Guide
 from stl_gym.agents.bptt.network import Architecture
 from stl_gym.agents.bptt.policy import Policy
 from stl_gym.compiled.matrix_kernels import VECTOR
@@ -69,7 +69,7 @@ class _Chunks:
 
 
 class FusedLearner:
-    """A `Learner` for a `Policy` with memory on the CPU."""
+    """A `Learner` for a recurrent `Policy` on the CPU. ``vectors`` ``(formulas, size)`` are the suite's."""
 
     def __init__(self, policy: Policy, suite: Suite, vectors: np.ndarray) -> None:
         self.policy, self.suite, self.vectors = policy, suite, torch.tensor(vectors)
@@ -81,15 +81,16 @@ class FusedLearner:
         self.local = threading.local()
 
     def backpropagate(
-        self, index: np.ndarray, starts: np.ndarray, beta: float, weights: torch.Tensor, pull: Pull | None = None
+        self, index: np.ndarray, starts: np.ndarray, beta: float, weights: torch.Tensor, guide: Guide | None = None
     ) -> torch.Tensor:
-        chunks, drive = _Chunks(len(self.weights), len(index)), self.policy.drive(self.vectors[index])
+        """As `TorchLearner.backpropagate`."""
+        chunks, context = _Chunks(len(self.weights), len(index)), self.policy.context(self.vectors[index])
         for view, matrix in zip(self._views(self.weights), self.matrices, strict=True):
             view[...] = matrix.detach().numpy()[..., : view.shape[2]]
-        drives = chunks.cut(drive.detach().numpy().reshape(len(index), -1))
+        contexts = chunks.cut(context.detach().numpy().reshape(len(index), -1))
         index, starts, by_scores = chunks.cut(index), chunks.cut(starts), chunks.cut(-weights.numpy(), filler=0)
         first_features = np.stack(self.suite.world.observation.features(list(starts.transpose(2, 0, 1))), axis=1)
-        scores, by_drive = np.empty(index.shape), np.empty_like(drives)
+        scores, by_context = np.empty(index.shape), np.empty_like(contexts)
         by_weights = _aligned_zeros(chunks.count, self.weights.shape[1])
         tape, layout, lanes, horizon = self.tape, self.layout, chunks.lanes, self.suite.world.horizon
 
@@ -99,20 +100,20 @@ class FusedLearner:
                 network = layout, self.scaling, self.weights[chunk // chunks.each]
                 states[:, 0] = starts[chunk]
                 values = np.zeros((2 * tape.rows + len(tape.outputs)) * lanes)
-                inputs = drives[chunk].T.copy(), first_features[chunk]
+                inputs = contexts[chunk].T.copy(), first_features[chunk]
                 lstm_kernels.forward(tape.code, tape.outputs, *network, *inputs, states, history, values)
                 scores[chunk] = self.suite.scorer.robustness(states, index[chunk])
                 by_states = self.suite.scorer.gradient(states, index[chunk], beta, by_scores[chunk])[1]
-                if pull:
-                    by_states += by_scores[chunk][:, None, None] * pull(index[chunk], states)
+                if guide:
+                    by_states += by_scores[chunk][:, None, None] * guide(index[chunk], states)
                 by_rows = _aligned_zeros(layout[0, 0], lanes)
                 scratch = _aligned_zeros(self.record_rows + layout[:, 2].max(), lanes)
                 gradients = by_states, by_weights[chunk], by_rows
                 lstm_kernels.backward(*tape, *network, states, history, *gradients, values, scratch)
-                by_drive[chunk] = by_rows.T
+                by_context[chunk] = by_rows.T
 
         split(work, chunks.count, _NANOSECONDS_A_WEIGHT * self.weights.shape[1] * index.size * horizon)
-        drive.backward(torch.from_numpy(chunks.join(by_drive)))
+        context.backward(torch.from_numpy(chunks.join(by_context)))
         by_member = by_weights.reshape(chunks.members, chunks.each, -1).sum(axis=1)
         for matrix, gradient in zip(self.matrices, self._views(by_member), strict=True):
             if matrix.grad is None:

@@ -34,8 +34,14 @@ class Guidance:
         self._is_usable = np.zeros((len(suite), count), bool)
         self._paths[guided], self._is_usable[guided] = plans.states[..., world.position], plans.satisfied
 
-    def pull(self, share: float, index: np.ndarray, states: np.ndarray) -> np.ndarray:
-        """A gradient by rollouts' states, towards the plan that starts nearest, at this share of its full strength."""
+    def gradient(self, share: float, index: np.ndarray, states: np.ndarray) -> np.ndarray:
+        """A gradient that draws each rollout towards the plan that starts nearest to it.
+
+        Args:
+            share: of its full strength.
+            index: ``(rollouts,)``, each one's position in the suite.
+            states: ``(rollouts, horizon + 1, states)``, which is also the result's shape.
+        """
         places = states[..., self._position]
         gaps = np.linalg.norm(self._paths[index, :, 0] - places[:, :1], axis=2)
         nearest = np.where(self._is_usable[index], gaps, np.inf).argmin(axis=1)

@@ -11,28 +11,41 @@ from stl_gym.compiled.devices import CudaGraphed, send
 from stl_gym.logic.backends.tensor_engine import indexed_scorer
 from stl_gym.world.suite import Suite
 
-Pull = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from an index and states to a further gradient by the states
+Guide = Callable[[np.ndarray, np.ndarray], np.ndarray]  # as `Guidance.gradient`, from index and states
 
 
 class Learner(Protocol):
+    """A way to compute one batch's gradient."""
+
     def backpropagate(self, index: np.ndarray, starts: np.ndarray, beta: float, weights: torch.Tensor) -> torch.Tensor:
-        """Return each rollout's exact robustness, and leave the gradient of minus the weighted smooth ones."""
+        """Leave the gradient of minus the weighted sum of smooth robustness in the policy's parameters.
+
+        Args:
+            index: ``(rollouts,)``, each one's position in the suite.
+            starts: ``(rollouts, states)``.
+            beta: the sharpness of the smooth minima and maxima.
+            weights: ``(rollouts,)``.
+
+        Returns:
+            Each rollout's exact robustness, ``(rollouts,)``.
+        """
 
 
 class TorchLearner:
-    """For any policy and any batch."""
+    """A `Learner` for any policy and any batch. ``vectors`` ``(formulas, size)`` are the suite's."""
 
     def __init__(self, policy: torch.nn.Module, suite: Suite, vectors: np.ndarray) -> None:
         self.policy, self.suite = policy, suite
         self.vectors = torch.tensor(vectors).to(next(policy.parameters()))
 
     def backpropagate(
-        self, index: np.ndarray, starts: np.ndarray, beta: float, weights: torch.Tensor, pull: Pull | None = None
+        self, index: np.ndarray, starts: np.ndarray, beta: float, weights: torch.Tensor, guide: Guide | None = None
     ) -> torch.Tensor:
+        """As `Learner.backpropagate`. What ``guide`` returns is added to the gradient with respect to the states."""
         states = rollout(self.policy, starts, self.vectors[index], self.suite.world)
         scores = self.suite.scorer.robustness(states, index, beta)
         objective = (
-            scores + (states * send(pull(index, states.numpy(force=True)), states)).sum((1, 2)) if pull else scores
+            scores + (states * send(guide(index, states.numpy(force=True)), states)).sum((1, 2)) if guide else scores
         )
         objective.backward(-weights.to(scores))
         return self.suite.scorer.robustness(states.detach(), index)
@@ -54,6 +67,7 @@ class GraphLearner:
         self.gradients = CudaGraphed(gradients)
 
     def backpropagate(self, index: np.ndarray, starts: np.ndarray, beta: float, weights: torch.Tensor) -> torch.Tensor:
+        """As `Learner.backpropagate`, for the ``index`` that the learner was made with."""
         scores, *gradients = self.gradients(send(starts, weights), weights.new_full((), beta), weights)
         for parameter, gradient in zip(self.parameters, gradients, strict=True):
             parameter.grad = gradient

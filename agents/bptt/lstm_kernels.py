@@ -1,9 +1,10 @@
 """The closed loop of an LSTM and a vehicle, forwards and backwards, fused into two compiled loops.
 
-It computes what `Architecture.step` and `closed_loop` do, several times faster; a test holds them equal.
+It computes what `Architecture.step` and `rollout` do, several times faster; a test holds them equal.
 A chunk of rollouts runs side by side, with every quantity stored as rows of ``lanes`` numbers.
 For each step, the history holds a record for each layer, [inputs, own last output, 1, gates, cell],
 and then the head's, [inputs, 1, actions]. So a layer's output lands where the next one reads it.
+``by_x`` is the gradient with respect to ``x``.
 
 ``layout`` has a row for each layer and then the head: the matrix's rows and columns, its padded
 width, where it begins among the weights, and where its record begins.
@@ -36,32 +37,32 @@ def _parts(gates: Pointer, size: int) -> tuple[Pointer, ...]:
 
 @routine
 def _cell(gates: Pointer, previous: Pointer, output: Pointer, size: int) -> None:
-    opened, kept, shown, candidate, cell = _parts(gates, size)
+    input_gate, forget_gate, output_gate, candidate, cell = _parts(gates, size)
     for i in range(3 * size):
         gates[i] = _HALF + _HALF * tanh32(_HALF * gates[i])
     for i in range(size):
         candidate[i] = tanh32(candidate[i])
-        cell[i] = kept[i] * previous[i] + opened[i] * candidate[i]
+        cell[i] = forget_gate[i] * previous[i] + input_gate[i] * candidate[i]
     for i in range(size):
-        output[i] = shown[i] * tanh32(cell[i])
+        output[i] = output_gate[i] * tanh32(cell[i])
 
 
 @routine
 def _cell_gradient(gates: Pointer, previous: Pointer, by_output: Pointer, by_gates: Pointer, size: int) -> None:
-    opened, kept, shown, candidate, cell = _parts(gates, size)
-    by_opened, by_kept, by_shown, by_candidate, by_cell = _parts(by_gates, size)
+    input_gate, forget_gate, output_gate, candidate, cell = _parts(gates, size)
+    by_input_gate, by_forget_gate, by_output_gate, by_candidate, by_cell = _parts(by_gates, size)
     # Short loops, since LLVM gives up on SIMD when it must check many pointers for overlap.
     for i in range(size):
-        squashed, passed = tanh32(cell[i]), by_output[i] * shown[i]
-        by_shown[i] = passed * squashed * (_ONE - shown[i])
+        squashed, passed = tanh32(cell[i]), by_output[i] * output_gate[i]
+        by_output_gate[i] = passed * squashed * (_ONE - output_gate[i])
         by_cell[i] += passed * (_ONE - squashed * squashed)
     for i in range(size):
-        admitted, gate, value = by_cell[i] * opened[i], opened[i], candidate[i]
-        by_opened[i] = admitted * value * (_ONE - gate)
+        admitted, gate, value = by_cell[i] * input_gate[i], input_gate[i], candidate[i]
+        by_input_gate[i] = admitted * value * (_ONE - gate)
         by_candidate[i] = admitted * (_ONE - value * value)
     for i in range(size):
-        carried = by_cell[i] * kept[i]
-        by_kept[i] = carried * previous[i] * (_ONE - kept[i])
+        carried = by_cell[i] * forget_gate[i]
+        by_forget_gate[i] = carried * previous[i] * (_ONE - forget_gate[i])
         by_cell[i] = carried
 
 
@@ -109,7 +110,7 @@ def forward(
     layout: np.ndarray,
     scaling: np.ndarray,
     weights: np.ndarray,
-    drive: np.ndarray,
+    context: np.ndarray,
     first_features: np.ndarray,
     states: np.ndarray,
     history: np.ndarray,
@@ -122,9 +123,9 @@ def forward(
         record = at(history, t * stride)
         for k in range(clock):
             row = at(values, outputs[state_size + k] * lanes) if t else at(first_features, k * lanes)
-            shown, shift, scale = at(record, k * lanes), scaling[0, k], scaling[1, k]
+            inputs, shift, scale = at(record, k * lanes), scaling[0, k], scaling[1, k]
             for lane in range(lanes):
-                shown[lane] = (row[lane] - shift) * scale
+                inputs[lane] = (row[lane] - shift) * scale
         fill(at(record, clock * lanes), (t / (samples - 1) - scaling[0, clock]) * scaling[1, clock], lanes)
 
         for layer in range(len(layout) - 1):
@@ -135,7 +136,7 @@ def forward(
             else:
                 fill(own, 0.0, size)
             if layer == 0:
-                copy(gates, at(drive, 0), 4 * size)
+                copy(gates, at(context, 0), 4 * size)
             _affine(layout[layer], weights, record, layer == 0, lanes)
             _cell(gates, at(gates, 4 * size - stride) if t else own, at(gates, 5 * size), size)
 
@@ -159,11 +160,11 @@ def backward(
     history: np.ndarray,
     by_states: np.ndarray,
     by_weights: np.ndarray,
-    by_drive: np.ndarray,
+    by_context: np.ndarray,
     work: np.ndarray,
     scratch: np.ndarray,
 ) -> None:
-    """Add one chunk's gradients to ``by_weights`` and ``by_drive``. ``work`` and ``scratch`` start as zeros."""
+    """Add one chunk's gradients to ``by_weights`` and ``by_context``. ``work`` and ``scratch`` start as zeros."""
     (lanes, samples, state_size), clock, values = states.shape, scaling.shape[1] - 1, at(work, 0)
     size, controls, stride = layout[0, _ROWS] // 4 * lanes, layout[-1, _ROWS], history.shape[1] * lanes
     gradients, given = at(values, rows * lanes), at(values, 2 * rows * lanes)
@@ -191,4 +192,4 @@ def backward(
             _cell_gradient(gates, previous, at(by_gates, 5 * size), by_gates, size)
             _affine_gradient(layout[layer], weights, by_weights, record, by_record, transposed, lanes)
             if layer == 0:
-                accumulate(at(by_drive, 0), by_gates, _ONE, 4 * size)
+                accumulate(at(by_context, 0), by_gates, _ONE, 4 * size)

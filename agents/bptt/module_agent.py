@@ -8,7 +8,7 @@ from torch.utils._pytree import tree_map
 
 from stl_gym.agents.base import TrainedAgent
 from stl_gym.agents.bptt.rollout import stepper
-from stl_gym.agents.torch_arrays import load_module_arrays, module_arrays
+from stl_gym.agents.torch_state import load_module_arrays, module_arrays
 from stl_gym.embeddings.encoding import Encoding
 from stl_gym.errors import StlGymError
 from stl_gym.storage import MisfitError
@@ -16,7 +16,9 @@ from stl_gym.world.suite import Suite
 
 
 class ModuleAgent(TrainedAgent):
-    kind = "module"
+    """Runs the user's ``policy``, which is called as `rollout` describes."""
+
+    kind, takes_policy = "module", True
 
     def __init__(self, suite: Suite, encoding: Encoding, policy: torch.nn.Module) -> None:
         super().__init__(suite, encoding)

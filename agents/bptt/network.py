@@ -8,6 +8,8 @@ import numpy as np
 
 
 class Operations(NamedTuple):
+    """The functions that `Architecture.step` needs from an array library."""
+
     tanh: Callable[[Any], Any]
     sigmoid: Callable[[Any], Any]
     join: Callable[[list[Any]], Any]  # along the last axis
@@ -30,12 +32,13 @@ class Architecture:
     actions: int
     layers: int = 2
     hidden: int = 32
-    memory: bool = True
+    memory: bool = True  # whether it is recurrent
     table: int = 0  # if above 0, a learned matrix first maps the vector to this many numbers
     members: int = 1
 
     @property
     def shapes(self) -> dict[str, tuple[int, int, int]]:
+        """Each matrix's ``(members, rows, columns)``, by its name."""
         rows, own = (4 * self.hidden, self.hidden) if self.memory else (self.hidden, 0)
         first = self.features + (self.table or self.vector)
         shapes = {f"layer{k}": (rows, (self.hidden if k else first) + own + 1) for k in range(self.layers)}
@@ -51,6 +54,7 @@ class Architecture:
 
     @property
     def state_size(self) -> int:
+        """The width of the recurrent state: each layer's output and cell."""
         return 2 * self.layers * self.hidden if self.memory else 0
 
     @property
@@ -59,6 +63,7 @@ class Architecture:
         return self.features + (self.hidden if self.memory else 0) + 1
 
     def initial_weights(self, generator: np.random.Generator) -> dict[str, np.ndarray]:
+        """Random float32 matrices, with the names and sizes of `shapes`."""
         bound = 1 / np.sqrt(self.hidden)
         weights = {name: generator.uniform(-bound, bound, shape) for name, shape in self.shapes.items()}
         weights["head"] *= 0.1  # first rollouts then all go gently ahead, where gradients are tame
@@ -66,32 +71,46 @@ class Architecture:
             weights["table"] = generator.normal(size=self.shapes["table"])
         return {name: matrix.astype(np.float32) for name, matrix in weights.items()}
 
-    def drive(self, weights: Mapping[str, Any], vectors: Any) -> Any:
-        """What the vectors add to the first layer. It is the same at every step, so it is computed once."""
+    def context(self, weights: Mapping[str, Any], vectors: Any) -> Any:
+        """What vectors ``(members, batch, vector)`` add to the first layer's gates: ``(members, batch, rows)``.
+
+        It is the same at every step, so it is computed once.
+        """
         vectors = vectors @ weights["table"] if self.table else vectors
         return vectors @ weights["layer0"][..., self.varying_columns :].swapaxes(-1, -2)
 
     def step(
-        self, weights: Mapping[str, Any], features: Any, drive: Any, state: Any, operations: Operations
+        self, weights: Mapping[str, Any], features: Any, context: Any, state: Any, operations: Operations
     ) -> tuple[Any, Any]:
-        """The actions and the next state, from arrays of shape ``(members, batch, ...)``."""
+        """One step of the network.
+
+        Args:
+            weights: the matrices of `shapes`.
+            features: ``(members, batch, features)``, scaled.
+            context: the result of `context`.
+            state: ``(members, batch, state_size)``.
+            operations: those of the arrays' library.
+
+        Returns:
+            The actions ``(members, batch, actions)`` and the next state.
+        """
         (tanh, sigmoid, join), size = operations, self.hidden
 
         def affine(name: str, inputs: Any) -> Any:
             matrix, width = weights[name].swapaxes(-1, -2), inputs.shape[-1]
             return inputs @ matrix[..., :width, :] + matrix[..., width : width + 1, :]
 
-        output, remembered = features, []
+        output, next_state = features, []
         for k in range(self.layers):
-            own = state[..., 2 * k * size : (2 * k + 1) * size]  # empty without memory
+            own = state[..., 2 * k * size : (2 * k + 1) * size]  # empty unless it is recurrent
             gates = affine(f"layer{k}", join([output, own]))
-            gates = gates + drive if k == 0 else gates
+            gates = gates + context if k == 0 else gates
             if not self.memory:
                 output = tanh(gates)
                 continue
-            opened, candidate = sigmoid(gates[..., : 3 * size]), tanh(gates[..., 3 * size :])
+            sigmoids, candidate = sigmoid(gates[..., : 3 * size]), tanh(gates[..., 3 * size :])
             cell = state[..., (2 * k + 1) * size : (2 * k + 2) * size]
-            cell = opened[..., size : 2 * size] * cell + opened[..., :size] * candidate
-            output = opened[..., 2 * size :] * tanh(cell)
-            remembered += [output, cell]
-        return tanh(affine("head", output)), join(remembered) if remembered else state
+            cell = sigmoids[..., size : 2 * size] * cell + sigmoids[..., :size] * candidate
+            output = sigmoids[..., 2 * size :] * tanh(cell)
+            next_state += [output, cell]
+        return tanh(affine("head", output)), join(next_state) if next_state else state

@@ -44,8 +44,8 @@ class NetworkAgent(TrainedAgent):
             members, rows, places = group_rows(observations[:, split:].argmax(axis=1))
             weights = {name: matrix[members] for name, matrix in weights.items()}
         inputs = inputs[rows]
-        drive = architecture.drive(weights, inputs[..., split:])
-        actions, state = architecture.step(weights, inputs[..., :split], drive, state[rows], NUMPY)
+        context = architecture.context(weights, inputs[..., split:])
+        actions, state = architecture.step(weights, inputs[..., :split], context, state[rows], NUMPY)
         return actions[places], state[places]
 
     def to_stored(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:

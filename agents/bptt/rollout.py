@@ -31,14 +31,15 @@ def rollout(policy: torch.nn.Module, starts: Any, vectors: Any, world: WorldLike
             f"Expected starts of shape (batch, {len(world.start)}) and vectors of shape (batch, size), "
             f"not {tuple(starts.shape)} and {tuple(vectors.shape)}."
         )
-    step, memory, states = _on_features(policy, vectors), None, []
+    step, hidden, states = _on_features(policy, vectors), None, []
     wanted = len(starts), len(world.controls)
 
     def act(t: int, state: Sequence[torch.Tensor]) -> Sequence[torch.Tensor]:
-        nonlocal memory
+        nonlocal hidden
         states.append(torch.stack(list(state), dim=1))
-        clock = torch.full_like(state[0], t / world.horizon)
-        actions, memory = step(torch.stack([*world.observation.features(state, FUNCTIONS), clock], dim=1), memory)
+        columns = world.observation.features(state, FUNCTIONS)
+        columns.insert(world.observation.clock, torch.full_like(state[0], t / world.horizon))
+        actions, hidden = step(torch.stack(columns, dim=1), hidden)
         if getattr(actions, "shape", None) != wanted:
             found = tuple(actions.shape) if isinstance(actions, torch.Tensor) else type(actions).__name__
             raise StlGymError(f"The policy must return actions of shape {wanted}, not {found}.")
@@ -60,7 +61,7 @@ def stepper(policy: torch.nn.Module) -> Step:
 def _on_features(policy: torch.nn.Module, vectors: torch.Tensor) -> Step:
     """The policy as a function of the part of the observation that changes."""
     if type(policy) is Policy:
-        constant = policy.drive(vectors)
+        constant = policy.context(vectors)
         return lambda features, state: policy.step(features, constant, state)
     step = stepper(policy)
     return lambda features, state: step(torch.cat([features, vectors], dim=1), state)

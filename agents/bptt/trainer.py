@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from stl_gym.agents.base import TrainedAgent, input_scaling
+from stl_gym.agents.base import PlannedEncoding, TrainedAgent, input_scaling
 from stl_gym.agents.bptt.fused import FusedLearner
 from stl_gym.agents.bptt.guidance import Guidance, needs_guidance
 from stl_gym.agents.bptt.learners import GraphLearner, Learner, TorchLearner
@@ -18,8 +18,7 @@ from stl_gym.agents.bptt.network_agent import NetworkAgent
 from stl_gym.agents.bptt.policy import Policy
 from stl_gym.agents.bptt.rollout import rollout
 from stl_gym.agents.bptt.settings import BpttSettings
-from stl_gym.agents.seeding import seeded_globals
-from stl_gym.agents.torch_arrays import load_module_arrays, load_optimizer_arrays, module_arrays, optimizer_arrays
+from stl_gym.agents.torch_state import TorchTrainer, load_module_arrays, module_arrays, seeded_globals
 from stl_gym.compiled.devices import choose_device
 from stl_gym.embeddings.encoding import Encoding
 from stl_gym.errors import JobError, StlGymError
@@ -60,30 +59,19 @@ def _try_policy(policy: Any, world: World, vector_size: int) -> None:
         raise StlGymError(f"The policy fails on a batch of observations of {width} numbers: {error}") from error
 
 
-def check_settings(suite: Suite, encoding: str, vector_size: int, settings: BpttSettings, policy: Any) -> None:
-    batch, starts = _batch_shape(suite, settings)
-    if settings.separate and (encoding != "one_hot" or batch < len(suite) or settings.table or policy is not None):
-        raise StlGymError("separate=true needs the one_hot encoding, the built-in network, batch=0 and table=0.")
-    if policy is not None:
-        _try_policy(policy, suite.world, vector_size)
-    if max(settings.momentum, settings.second_momentum) >= 1:
-        raise StlGymError("momentum and second_momentum must be below 1.")
-    device = _device(suite, settings)
-    weights = (len(suite) if settings.separate else 1) * settings.layers * 8 * settings.hidden**2
-    # The fused loop keeps the history of one chunk a thread; autograd keeps that of the whole batch.
-    remembered = 192 if settings.memory and policy is None else batch * starts * (device == "cpu")
-    history = remembered * suite.world.horizon * settings.layers * 32 * settings.hidden
-    require_memory("Training with these settings", 64 * weights + history + 64 * batch * starts * settings.hidden)
+class BpttTrainer(TorchTrainer):
+    """Gradient ascent on the smooth robustness of closed-loop rollouts, with a rising β.
 
+    It trains the user's ``policy`` if there is one, and else the built-in network.
+    """
 
-class BpttTrainer:
-    """An update's random choices depend on the seed and its number alone, so a resumed run repeats them."""
+    settings: BpttSettings
+    takes_policy = True
 
     def __init__(
         self, suite: Suite, encoding: Encoding, settings: BpttSettings, seed: int, policy: torch.nn.Module | None = None
     ) -> None:
-        self.suite, self.encoding, self.settings, self.seed = suite, encoding, settings, seed
-        self.updates, self.done, self.steps = settings.updates, 0, 0
+        super().__init__(suite, encoding, settings, seed)
         self.retreats: list[int] = []  # the updates at which a collapse was undone
         device = _device(suite, settings)
         self.recent = torch.zeros(len(suite), device=device)  # each specification's exact robustness of late
@@ -91,23 +79,40 @@ class BpttTrainer:
         self.policy = (self._built_in_policy() if policy is None else policy).to(device).train()
         self.learner = self._quickest_learner(device)
         self.own_threads = isinstance(self.learner, FusedLearner)
-        parameters, momenta = self.policy.parameters(), (settings.momentum, settings.second_momentum)
-        self.optimizer: torch.optim.Optimizer
+        parameters, betas = self.policy.parameters(), (settings.momentum, settings.second_momentum)
         if settings.optimizer == "soap":
-            self.optimizer = Soap(parameters, settings.learning_rate, *momenta, settings.refresh_every)
+            self.optimizer = Soap(parameters, settings.learning_rate, *betas, settings.refresh_every)
         else:
-            self.optimizer = torch.optim.Adam(parameters, settings.learning_rate, momenta, eps=1e-9, fused=True)
+            self.optimizer = torch.optim.Adam(parameters, settings.learning_rate, betas, eps=1e-9, fused=True)
 
     @cached_property
     def guidance(self) -> Guidance | None:
+        """The plans that guide early updates, or None if no formula needs them."""
         return Guidance(self.suite, self.seed) if len(needs_guidance(self.suite)) else None
 
     @cached_property
     def guided_learner(self) -> FusedLearner | TorchLearner:
-        """The pull comes from the host, so it cannot be part of a CUDA graph."""
+        """The guidance comes from the host, so it cannot be part of a CUDA graph."""
         if isinstance(self.learner, FusedLearner | TorchLearner):
             return self.learner
         return TorchLearner(self.policy, self.suite, self.encoding.encode(self.suite))
+
+    @staticmethod
+    def check(suite: Suite, encoding: PlannedEncoding, settings: BpttSettings, policy: Any) -> None:
+        if encoding.tracker:
+            raise StlGymError("bptt needs a vector that stays fixed. For the program encoding, use --algo generalist.")
+        batch, starts = _batch_shape(suite, settings)
+        is_own = policy is not None
+        if settings.separate and (encoding.name != "one_hot" or batch < len(suite) or settings.table or is_own):
+            raise StlGymError("separate=true needs the one_hot encoding, the built-in network, batch=0 and table=0.")
+        if is_own:
+            _try_policy(policy, suite.world, encoding.size)
+        device = _device(suite, settings)
+        weights = (len(suite) if settings.separate else 1) * settings.layers * 8 * settings.hidden**2
+        # The fused loop keeps the history of one chunk a thread; autograd keeps that of the whole batch.
+        recorded = 192 if settings.memory and policy is None else batch * starts * (device == "cpu")
+        history = recorded * suite.world.horizon * settings.layers * 32 * settings.hidden
+        require_memory("Training with these settings", 64 * weights + history + 64 * batch * starts * settings.hidden)
 
     def update(self) -> None:
         settings, share = self.settings, self.done / self.updates
@@ -123,8 +128,8 @@ class BpttTrainer:
         try:
             with nullcontext() if type(self.policy) is Policy else seeded_globals(generator):
                 if share < settings.guidance and self.guidance:
-                    pull = partial(self.guidance.pull, 1 - share / settings.guidance)
-                    scores = self.guided_learner.backpropagate(index, starts, beta, self._weights(rows), pull)
+                    guide = partial(self.guidance.gradient, 1 - share / settings.guidance)
+                    scores = self.guided_learner.backpropagate(index, starts, beta, self._weights(rows), guide)
                 else:
                     scores = self.learner.backpropagate(index, starts, beta, self._weights(rows))
             self.optimizer.step()
@@ -136,7 +141,7 @@ class BpttTrainer:
         self.done += 1
         self.steps += len(index) * self.suite.world.horizon
 
-    def review(self, score: float, best_score: float, best: TrainedAgent) -> None:
+    def on_validation(self, score: float, best_score: float, best: TrainedAgent) -> None:
         # At a high learning rate the closed loop can turn chaotic, and gradients never lead it back.
         if self.settings.retreat and score < best_score - _COLLAPSE * self.suite.margin_scale:
             arrays = best.to_stored()[0]
@@ -155,19 +160,13 @@ class BpttTrainer:
         )
 
     def snapshot(self) -> dict[str, np.ndarray]:
-        arrays = {
-            "counts": np.array([self.done, self.steps, *self.retreats]),
-            "recent": self.recent.numpy(force=True).copy(),
-        }
-        return (
-            arrays | group(module_arrays(self.policy), "policy") | group(optimizer_arrays(self.optimizer), "optimizer")
-        )
+        counts = np.array([self.done, self.steps, *self.retreats])
+        return super().snapshot() | {"counts": counts, "recent": self.recent.numpy(force=True).copy()}
 
     def restore(self, snapshot: dict[str, np.ndarray]) -> None:
-        self.done, self.steps, *self.retreats = snapshot["counts"].tolist()
+        super().restore(snapshot)
+        self.retreats = snapshot["counts"][2:].tolist()
         self.recent.copy_(torch.tensor(snapshot["recent"]))
-        load_module_arrays(self.policy, ungroup(snapshot, "policy"))
-        load_optimizer_arrays(self.optimizer, ungroup(snapshot, "optimizer"))
 
     def _learning_rate(self, share: float) -> float:
         settings = self.settings
@@ -217,7 +216,7 @@ class BpttTrainer:
         scaling = input_scaling(self.suite, self.encoding, settings.position_scale, settings.vector_scale)
         if not settings.scale_inputs:
             scaling[0], scaling[1] = 0, 1
-            scaling[1, architecture.features - 1] = 0
+            scaling[1, world.observation.clock] = 0
         return Policy(architecture, architecture.initial_weights(stream(self.seed, "weights")), scaling)
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 
 from stl_gym.agents.base import TrainedAgent
-from stl_gym.agents.generalist.policy import MEMORY, GeneralistPolicy
-from stl_gym.agents.torch_arrays import load_module_arrays, module_arrays
+from stl_gym.agents.generalist.policy import HIDDEN_SIZE, GeneralistPolicy
+from stl_gym.agents.torch_state import load_module_arrays, module_arrays
 from stl_gym.embeddings.encoding import Encoding
 from stl_gym.errors import StlGymError
 from stl_gym.world.suite import Suite
@@ -25,18 +25,18 @@ class GeneralistAgent(TrainedAgent):
 
     @property
     def env_kwargs(self) -> dict[str, Any]:
-        return {**super().env_kwargs, "encoding": "program"}
+        return {**super().env_kwargs, "encoding": self.encoding.kind}
 
     def knows(self, world: World) -> bool:
         return world.has_map_of(self.suite.world)
 
     def reads(self, encoding: Encoding, suite: Suite) -> bool:
-        return encoding.kind == "program"
+        return encoding.kind == self.encoding.kind
 
     def _act(
         self, observations: np.ndarray, state: Any, starting: np.ndarray, deterministic: bool
     ) -> tuple[np.ndarray, Any]:
-        return self.network.act(observations, self._carried(state, starting, MEMORY))
+        return self.network.act(observations, self._carried(state, starting, HIDDEN_SIZE))
 
     def to_stored(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
         return module_arrays(self.network), self.network.sizes

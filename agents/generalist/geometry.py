@@ -19,12 +19,12 @@ class Geometry:
         self._position = [names.index(name) for name in "xy"]
         self._heading = names.index("theta") if "theta" in angles else None
         scales = [0 if name in ("x", "y") else 1 if name in angles else 1 / self._unit for name in names]
-        self._scales = np.array([*scales, 1], np.float32)
+        self._scales = np.insert(np.array(scales, np.float32), world.observation.clock, 1)
         bounds = (world.floor.bounds / self._unit).astype(np.float32)
         self._centres, self._halves = bounds.mean(axis=1), np.ptp(bounds, axis=1) / 2
 
     def of_vehicle(self, observed: np.ndarray) -> np.ndarray:
-        """The state and the clock, without the position."""
+        """Observations' columns before the vector, ``(..., observed)``, scaled, and with the position set to 0."""
         return observed * self._scales
 
     def on_map(self, observed: np.ndarray) -> np.ndarray:
@@ -34,7 +34,10 @@ class Geometry:
         return scaled
 
     def of_tokens(self, observed: np.ndarray, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
-        """How each token's region lies to the vehicle, and how each pair's regions lie to each other."""
+        """How each token's region lies to the vehicle, and how each pair's regions lie to each other.
+
+        ``observed`` is ``(episodes, observed)``. Returns ``(tokens, TOKEN_GEOMETRY)`` and ``(pairs, PAIR_GEOMETRY)``.
+        """
         own, centres, halves = observed[tokens.episodes], self._centres[tokens.regions], self._halves[tokens.regions]
         offsets = centres - own[:, self._position] / self._unit
         gaps = offsets - offsets.clip(-halves, halves)  # to the box's nearest point

@@ -1,4 +1,4 @@
-"""The generalist's network: the live leaves of the formula decide together where to go."""
+"""The generalist's network: a graph neural network over the formula's live leaves, with attention pooling."""
 
 from typing import NamedTuple
 
@@ -11,25 +11,29 @@ from stl_gym.agents.generalist.geometry import BEARING, PAIR_GEOMETRY, TOKEN_GEO
 from stl_gym.embeddings.program.tokens import PAIR_FEATURES, TOKEN_FEATURES, read_tokens
 from stl_gym.world.world import World
 
-HEADS, MEMORY = 4, 16
-_OPTIONS = 4
+HEADS, HIDDEN_SIZE = 4, 16
+_COMPONENTS = 4
 _DTYPE = torch.float32  # that of the observations, whatever torch's default is
 
 
-class Options(NamedTuple):
-    """A mixture over actions. Where plans part ways, their mean would be no plan at all."""
+class ActionMixture(NamedTuple):
+    """The output of a mixture density network (Bishop, 1994). Where plans part ways, their mean would be no plan."""
 
-    odds: Tensor  # (..., options), as logits
-    actions: Tensor  # (..., options, controls)
-    spreads: Tensor
+    logits: Tensor  # (..., components)
+    actions: Tensor  # (..., components, controls)
+    scales: Tensor  # the same shape
 
-    def likeliest(self) -> Tensor:
-        return self.actions.take_along_dim(self.odds.argmax(dim=-1)[..., None, None], -2).squeeze(-2).clamp(-1, 1)
+    def mode(self) -> Tensor:
+        """The centre of the most likely component, ``(..., controls)``, clipped to [-1, 1]."""
+        return self.actions.take_along_dim(self.logits.argmax(dim=-1)[..., None, None], -2).squeeze(-2).clamp(-1, 1)
 
-    def surprise(self, actions: Tensor) -> Tensor:
-        """The negative log-likelihood, up to a constant. Its tails are linear, so that stray plans weigh little."""
-        misses = ((self.actions - actions[..., None, :]) / self.spreads).square().add(1).sqrt() + self.spreads.log()
-        return -(self.odds.log_softmax(dim=-1) - misses.sum(dim=-1)).logsumexp(dim=-1)
+    def negative_log_likelihood(self, actions: Tensor) -> Tensor:
+        """From actions ``(..., controls)`` to their loss ``(...)``, up to a constant.
+
+        Its tails are linear, as the pseudo-Huber loss's, so that stray plans weigh little.
+        """
+        errors = ((self.actions - actions[..., None, :]) / self.scales).square().add(1).sqrt() + self.scales.log()
+        return -(self.logits.log_softmax(dim=-1) - errors.sum(dim=-1)).logsumexp(dim=-1)
 
 
 def _linear(inputs: int, outputs: int, gain: float = 1.0) -> nn.Linear:
@@ -39,59 +43,75 @@ def _linear(inputs: int, outputs: int, gain: float = 1.0) -> nn.Linear:
     return layer
 
 
-class _Exchange(nn.Module):
-    """Each token hears the others of its episode."""
+class MessagePassing(nn.Module):
+    """One residual round of message passing (Gilmer et al., arXiv 1704.01212) among the tokens of each episode."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
+        # The receiver's and the sender's layers, under the names that stored weights have.
         self.hear, self.speak = _linear(width, width), _linear(width, width)
         self.relate = _linear(PAIR_FEATURES + PAIR_GEOMETRY, width)
         self.mix, self.out = _linear(2 * width, width), _linear(width, width, 0.5)
 
     def forward(self, tokens: Tensor, pairs: Tensor, relations: Tensor) -> Tensor:
-        messages = self.relate(relations)
-        messages += self.hear(tokens).index_select(0, pairs[0])
-        messages += self.speak(tokens).index_select(0, pairs[1])
-        heard = torch.zeros_like(tokens).index_add_(0, pairs[0], messages.relu_()).mul_(0.5)
-        return tokens + self.out(silu(self.mix(torch.cat([tokens, heard], dim=1))))
+        """Update ``tokens`` ``(tokens, width)``.
+
+        ``pairs`` ``(2, pairs)`` are the receivers and the senders, and ``relations`` ``(pairs, features)`` their edges.
+        """
+        receiver, sender, messages = self.hear, self.speak, self.relate(relations)
+        messages += receiver(tokens).index_select(0, pairs[0])
+        messages += sender(tokens).index_select(0, pairs[1])
+        received = torch.zeros_like(tokens).index_add_(0, pairs[0], messages.relu_()).mul_(0.5)
+        return tokens + self.out(silu(self.mix(torch.cat([tokens, received], dim=1))))
 
 
 class GeneralistPolicy(nn.Module):
+    """Tokens of ``width`` numbers, ``layers`` rounds of message passing, and with ``memory`` a GRU over the motion.
+
+    The layers' names are keys of stored weights.
+    """
+
     def __init__(self, world: World, width: int, layers: int, memory: bool) -> None:
         super().__init__()
         self.world, self.geometry = world, Geometry(world)
         self.sizes = {"width": width, "layers": layers, "memory": memory}
         self.embed = _linear(TOKEN_FEATURES + TOKEN_GEOMETRY + world.observation.size, 2 * width, 1.5)
         self.narrow = _linear(2 * width, width)
-        self.exchanges = nn.ModuleList(_Exchange(width) for _ in range(layers))
+        self.exchanges = nn.ModuleList(MessagePassing(width) for _ in range(layers))
         self.attend = _linear(width, HEADS, 0.3)
-        self.memory = nn.GRU(world.observation.size, MEMORY, dtype=_DTYPE) if memory else None
-        self.gather = _linear(width + HEADS * (BEARING + 1) + world.observation.size + MEMORY, 2 * width)
+        self.memory = nn.GRU(world.observation.size, HIDDEN_SIZE, dtype=_DTYPE) if memory else None
+        self.gather = _linear(width + HEADS * (BEARING + 1) + world.observation.size + HIDDEN_SIZE, 2 * width)
         self.decide = _linear(2 * width, width)
-        self.out = _linear(width, _OPTIONS * (1 + 2 * len(world.controls)), 0.5)
+        self.out = _linear(width, _COMPONENTS * (1 + 2 * len(world.controls)), 0.5)
 
-    def remember(self, observed: np.ndarray, state: Tensor | None = None, blur: np.ndarray | float = 0.0) -> Tensor:
-        """The recurrent state after each of the vehicle's observations ``(steps, episodes, observed)``.
+    def hidden_states(
+        self, observed: np.ndarray, state: Tensor | None = None, noise: np.ndarray | float = 0.0
+    ) -> Tensor:
+        """The GRU's state ``(steps, episodes, HIDDEN_SIZE)`` after each of ``observed`` ``(steps, episodes,
+        observed)``.
 
-        It sums up the motion so far. What that has achieved is the monitor's to remember.
+        It goes on from ``state``, and ``noise`` is added to its inputs. It sums up only the motion so far: what
+        that has
+        achieved is in the program vector.
         """
-        inputs = torch.from_numpy(self.geometry.on_map(observed) + blur).to(self.out.weight)
+        inputs = torch.from_numpy(self.geometry.on_map(observed) + noise).to(self.out.weight)
         if self.memory is None:
-            return inputs.new_zeros((*inputs.shape[:2], MEMORY))
+            return inputs.new_zeros((*inputs.shape[:2], HIDDEN_SIZE))
         return self.memory(inputs, None if state is None else state[None])[0]
 
-    def forward(self, observations: np.ndarray, memories: Tensor) -> Options:
-        features = silu(self.gather(torch.cat([self._encode(observations), memories], dim=1)))
-        result = self.out(silu(self.decide(features))).unflatten(1, (_OPTIONS, -1))
-        actions, spreads = result[..., 1:].chunk(2, dim=-1)
-        return Options(result[..., 0], actions, 0.1 + softplus(spreads) / 2)
+    def forward(self, observations: np.ndarray, hidden: Tensor) -> ActionMixture:
+        """A mixture for each of ``observations`` ``(batch, width)``, given the GRU's ``(batch, HIDDEN_SIZE)``."""
+        features = silu(self.gather(torch.cat([self._encode(observations), hidden], dim=1)))
+        result = self.out(silu(self.decide(features))).unflatten(1, (_COMPONENTS, -1))
+        actions, scales = result[..., 1:].chunk(2, dim=-1)
+        return ActionMixture(result[..., 0], actions, 0.1 + softplus(scales) / 2)
 
     @torch.inference_mode()
     def act(self, observations: np.ndarray, state: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-        """One step of a batch of episodes: the actions, and the next recurrent state."""
+        """From observations ``(batch, width)`` and the GRU's state, None at first, to actions and its next state."""
         before = None if state is None else self.out.weight.new_tensor(state)
-        after = self.remember(observations[None, :, : self.world.observation.size], before)[0]
-        return self(observations, after).likeliest().numpy(force=True), after.numpy(force=True)
+        after = self.hidden_states(observations[None, :, : self.world.observation.size], before)[0]
+        return self(observations, after).mode().numpy(force=True), after.numpy(force=True)
 
     def _encode(self, observations: np.ndarray) -> Tensor:
         """The encoder of formulas: what is left to do, summed up as one row for each observation."""
@@ -103,8 +123,8 @@ class GeneralistPolicy(nn.Module):
             torch.from_numpy(array).to(self.out.weight.device) for array in (*arrays, read.episodes, read.pairs)
         )
         tokens = self.narrow(silu(self.embed(inputs)))
-        for exchange in self.exchanges:
-            tokens = exchange(tokens, pairs, relations)
+        for layer in self.exchanges:
+            tokens = layer(tokens, pairs, relations)
         # Each head attends to some tokens, or to none, and takes their bearings along unchanged.
         weights = (12 * torch.tanh(self.attend(tokens) / 12)).exp()[..., None]
         bearings = pad(inputs[:, None, :BEARING], (0, 1), value=1.0).expand(-1, HEADS, -1)

@@ -10,7 +10,7 @@ from gymnasium import spaces
 from stl_gym.agents.base import TrainedAgent
 from stl_gym.agents.sb3.policies import describe_policy
 from stl_gym.agents.sb3.settings import ALGORITHMS, Sb3Settings
-from stl_gym.agents.torch_arrays import load_module_arrays, module_arrays
+from stl_gym.agents.torch_state import load_module_arrays, module_arrays
 from stl_gym.embeddings.encoding import Encoding
 from stl_gym.errors import require_known
 from stl_gym.settings import changed

@@ -47,7 +47,7 @@ def describe_policy(suite: Suite, encoding: Encoding, settings: Sb3Settings) -> 
         "activation_fn": torch.nn.ReLU if settings.activation == "relu" else torch.nn.Tanh,
     }
     if settings.optimizer == "soap":
-        keywords["optimizer_class"] = _soap
+        keywords["optimizer_class"] = Soap
     if not isinstance(settings, PpoSettings):
         return SACPolicy, keywords
     keywords["log_std_init"] = math.log(settings.initial_std)
@@ -55,7 +55,3 @@ def describe_policy(suite: Suite, encoding: Encoding, settings: Sb3Settings) -> 
         return ActorCriticPolicy, keywords
     keywords |= {"lstm_hidden_size": settings.lstm_hidden, "enable_critic_lstm": settings.critic_memory}
     return FusedLstmPolicy, keywords
-
-
-def _soap(parameters: Any, lr: float) -> Soap:
-    return Soap(parameters, lr, 0.9, 0.99)

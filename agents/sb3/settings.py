@@ -3,21 +3,23 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from stl_gym.errors import StlGymError
 from stl_gym.settings import Settings
+from stl_gym.validation import NonNegative, PositiveShare, Share, Whole
 
 
 @dataclass(frozen=True)
 class Sb3Settings(Settings):
+    """What the Stable-Baselines3 algorithms share. Each field is a keyword of `train`."""
+
     updates: int = 300  # each collects one episode from every copy of the environment, then learns
     envs: int = 512
     reward: Literal["dense", "terminal"] = "dense"
-    gamma: float = 1.0
+    gamma: PositiveShare = 1.0
 
     layers: int = 3  # of the actor's perceptron, and of the critic's
     hidden: int = 64
     activation: Literal["relu", "tanh"] = "relu"
-    table: int = 0  # if above 0, learn a matrix that first maps the vector to this many numbers
+    table: Whole = 0  # if above 0, learn a matrix that first maps the vector to this many numbers
     position_scale: float = 3.0  # the map spans twice this once scaled
     vector_scale: float = 1.0
 
@@ -29,28 +31,23 @@ class Sb3Settings(Settings):
     validations: int = 20  # how often the agent is scored on validation starts, for the log and the checkpoint
     validation_starts: int = 4
 
-    zero_allowed = frozenset({"table", "gae_lambda", "entropy"})
-    shares = frozenset({"gamma", "gae_lambda", "tau"})
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        for name in sorted(self.shares):
-            if getattr(self, name, 0) > 1:
-                raise StlGymError(f"{name} must be at most 1, not {getattr(self, name)}.")
-
 
 @dataclass(frozen=True)
 class PpoSettings(Sb3Settings):
+    """Proximal policy optimisation (Schulman et al., arXiv 1707.06347)."""
+
     epochs: int = 3
-    gae_lambda: float = 0.95
+    gae_lambda: Share = 0.95
     clip_range: float = 0.2
     initial_std: float = 0.5  # of the actions
-    entropy: float = 0.005  # the weight of the entropy bonus
+    entropy: NonNegative = 0.005  # the weight of the entropy bonus
     value_weight: float = 0.5
 
 
 @dataclass(frozen=True)
 class RecurrentPpoSettings(PpoSettings):
+    """PPO with an LSTM, from sb3-contrib."""
+
     layers: int = 2  # after the LSTM
     lstm_hidden: int = 32
     critic_memory: bool = True  # give the critic an LSTM of its own
@@ -58,16 +55,19 @@ class RecurrentPpoSettings(PpoSettings):
 
 @dataclass(frozen=True)
 class SacSettings(Sb3Settings):
-    gamma: float = 0.9
+    """Soft actor-critic (Haarnoja et al., arXiv 1801.01290)."""
+
+    gamma: PositiveShare = 0.9
     learning_rate: float = 0.003
     batch: int = 256
     gradient_steps: int = 64  # an update
     replay: int = 1_000_000  # steps that the replay buffer holds
-    tau: float = 0.2  # how far the target critics move at each gradient step
+    tau: PositiveShare = 0.2  # how far the target critics move at each gradient step
     initial_temperature: float = 0.05  # the weight of the entropy, which SAC then adapts
     target_std: float = 0.25  # it aims for the entropy of a normal distribution this wide
 
 
+# By the name that a stored agent holds.
 ALGORITHMS: dict[str, Sb3Settings] = {
     "recurrent-ppo": RecurrentPpoSettings(),
     "ppo": PpoSettings(),

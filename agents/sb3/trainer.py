@@ -9,53 +9,46 @@ from sb3_contrib import RecurrentPPO
 from stable_baselines3 import PPO, SAC
 from stable_baselines3.common.logger import Logger
 
+from stl_gym.agents.base import PlannedEncoding
 from stl_gym.agents.sb3.agent import Sb3Agent
 from stl_gym.agents.sb3.policies import describe_policy
 from stl_gym.agents.sb3.recurrent import GatheringBuffer
 from stl_gym.agents.sb3.settings import PpoSettings, RecurrentPpoSettings, SacSettings, Sb3Settings
 from stl_gym.agents.sb3.vec_env import StlVecEnv
-from stl_gym.agents.seeding import seeded_globals
-from stl_gym.agents.torch_arrays import (
-    load_module_arrays,
-    load_optimizer_arrays,
-    module_arrays,
-    optimizer_arrays,
-    single_precision,
-)
+from stl_gym.agents.torch_state import TorchTrainer, module_arrays, seeded_globals, single_precision
 from stl_gym.embeddings.encoding import Encoding
 from stl_gym.errors import JobError, StlGymError
 from stl_gym.limits import require_memory
 from stl_gym.seeds import stream
-from stl_gym.storage import group, ungroup
 from stl_gym.world.suite import Suite
 
 
-def check_sb3_settings(suite: Suite, settings: Sb3Settings) -> None:
-    steps, lstm = settings.envs * suite.world.horizon, getattr(settings, "lstm_hidden", 0)
-    if isinstance(settings, PpoSettings) and 1 in (settings.batch, steps % settings.batch):
-        raise StlGymError("PPO cannot normalise the advantages of a batch of one step. Change batch or envs.")
-    weights = 4 * settings.layers * settings.hidden**2 + 8 * lstm**2 + len(suite) * settings.table
-    batch = settings.batch if isinstance(settings, SacSettings) else min(settings.batch, steps)
-    activations = max(batch, settings.envs) * (settings.layers * settings.hidden + 8 * lstm + settings.table)
-    kept = max(steps, getattr(settings, "replay", 0)) * (64 + 8 * lstm)
-    require_memory("Training with these settings", 32 * weights + 32 * activations + 4 * kept)
-
-
-class Sb3Trainer:
-    """An update's random choices depend on the seed and its number alone, so a resumed PPO run repeats them.
+class Sb3Trainer(TorchTrainer):
+    """PPO, recurrent PPO or SAC, by the class of the settings.
 
     SAC's replay buffer is not in the snapshot: a resumed run fills it anew.
     """
 
-    own_threads = False
+    settings: Sb3Settings
 
     def __init__(self, suite: Suite, encoding: Encoding, settings: Sb3Settings, seed: int) -> None:
-        self.suite, self.encoding, self.settings, self.seed = suite, encoding, settings, seed
-        self.updates, self.done, self.steps = settings.updates, 0, 0
+        super().__init__(suite, encoding, settings, seed)
         self.env = StlVecEnv(settings.envs, specs=suite, encoding=encoding, reward=settings.reward)
         with seeded_globals(stream(seed, "weights")), single_precision():
             self.model = self._make_model()
+        self.policy = self.model.policy
         self.model.set_logger(Logger(None, []))  # the default one makes a folder at each call of `learn`
+
+    @staticmethod
+    def check(suite: Suite, encoding: PlannedEncoding, settings: Sb3Settings, policy: Any) -> None:
+        steps, lstm = settings.envs * suite.world.horizon, getattr(settings, "lstm_hidden", 0)
+        if isinstance(settings, PpoSettings) and 1 in (settings.batch, steps % settings.batch):
+            raise StlGymError("PPO cannot normalise the advantages of a batch of one step. Change batch or envs.")
+        weights = 4 * settings.layers * settings.hidden**2 + 8 * lstm**2 + len(suite) * settings.table
+        batch = settings.batch if isinstance(settings, SacSettings) else min(settings.batch, steps)
+        activations = max(batch, settings.envs) * (settings.layers * settings.hidden + 8 * lstm + settings.table)
+        kept = max(steps, getattr(settings, "replay", 0)) * (64 + 8 * lstm)
+        require_memory("Training with these settings", 32 * weights + 32 * activations + 4 * kept)
 
     def update(self) -> None:
         generator, steps = stream(self.seed, "training", self.done), self.env.num_envs * self.suite.world.horizon
@@ -70,29 +63,21 @@ class Sb3Trainer:
         self.done += 1
         self.steps += steps
 
-    def review(self, score: float, best_score: float, best: object) -> None:
-        """The library's algorithms run as they are, whatever the validation says."""
-
     def agent(self) -> Sb3Agent:
-        return Sb3Agent(self.suite, self.encoding, self.settings, module_arrays(self.model.policy))
+        return Sb3Agent(self.suite, self.encoding, self.settings, module_arrays(self.policy))
 
     def snapshot(self) -> dict[str, np.ndarray]:
-        arrays = {"counts": np.array([self.done, self.steps]), **group(module_arrays(self.model.policy), "policy")}
-        for name, optimizer in self._optimizers().items():
-            arrays |= group(optimizer_arrays(optimizer), name)
+        arrays = super().snapshot()
         if isinstance(self.settings, SacSettings):
             arrays["log_temperature"] = self.model.log_ent_coef.numpy(force=True).copy()
         return arrays
 
     def restore(self, snapshot: dict[str, np.ndarray]) -> None:
-        self.done, self.steps = snapshot["counts"].tolist()
-        load_module_arrays(self.model.policy, ungroup(snapshot, "policy"))
-        for name, optimizer in self._optimizers().items():
-            load_optimizer_arrays(optimizer, ungroup(snapshot, name))
+        super().restore(snapshot)
         if isinstance(self.settings, SacSettings):
             self.model.log_ent_coef.data.copy_(torch.tensor(snapshot["log_temperature"]))
 
-    def _optimizers(self) -> dict[str, torch.optim.Optimizer]:
+    def optimizers(self) -> dict[str, torch.optim.Optimizer]:
         model = self.model
         if isinstance(self.settings, SacSettings):
             return {"actor": model.actor.optimizer, "critic": model.critic.optimizer, "heat": model.ent_coef_optimizer}

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
+from stl_gym.workflows.tables import markdown_table
+
 _PACKAGES = "stl-gym numpy numba torch gymnasium casadi stable-baselines3 stlcgpp stljax jax rtamt stlpy"
 
 
@@ -48,11 +50,8 @@ class Table:
     note: str = ""
 
     def markdown(self):
-        def line(cells):
-            return "| " + " | ".join("" if cell is None else str(cell).replace("|", r"\|") for cell in cells) + " |"
-
-        lines = [line(self.columns), "|" + "---|" * len(self.columns), *map(line, self.rows)] if self.rows else []
-        return "\n\n".join(filter(None, [f"### {self.title}", "\n".join(lines), self.note]))
+        body = markdown_table(self.columns, self.rows) if self.rows else ""
+        return "\n\n".join(filter(None, [f"### {self.title}", body, self.note]))
 
 
 def machine():

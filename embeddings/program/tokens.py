@@ -24,7 +24,7 @@ class Tokens(NamedTuple):
 
 
 def read_tokens(vectors: np.ndarray, horizon: int, width: float) -> Tokens:
-    """``width`` is the unit of the margins."""
+    """The tokens of program ``vectors`` ``(episodes, SIZE)``. ``horizon`` is the unit of time, ``width`` of margins."""
     nodes = vectors[:, : layout.LEAVES_FROM].reshape(len(vectors), layout.MOST_NODES, -1)
     leaves = vectors[:, layout.LEAVES_FROM :].reshape(len(vectors), layout.MOST_LEAVES, -1)
     episodes, rows = np.nonzero(abs(nodes[..., layout.OPERATOR]) == layout.INSIDE)

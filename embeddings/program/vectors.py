@@ -14,6 +14,9 @@ from stl_gym.logic.syntax.expression import Signal
 from stl_gym.world.suite import Suite
 from stl_gym.world.world import World
 
+_MAP_TOLERANCE = 0.1  # of a region's width: a map that is off by less is still driven well
+_FLOAT32_ERROR = 1e-6
+
 
 class NoProgramError(StlGymError):
     """The formula is too large for the program encoding, or is not about regions alone."""
@@ -84,3 +87,26 @@ class Tracker:
     def write(self, t: int, rows: np.ndarray) -> None:
         """Write the progress at step ``t``. Each of ``rows``, which are contiguous float32, ends with a vector."""
         track(rows.reshape(len(self._margins), -1), self._margins, t, self._values, self._facts)
+
+    @staticmethod
+    def fits_map(observations: np.ndarray, world: World) -> bool:
+        """Whether the leaves' margins in a batch of program observations are those of this world's regions."""
+        states = world.observation.states_from(observations)
+        finite = np.isfinite(states).all(axis=1)
+        vectors = observations[:, -layout.SIZE :]
+        nodes = vectors[:, : layout.LEAVES_FROM].reshape(len(vectors), layout.MOST_NODES, layout.NODE_COLUMNS)
+        episodes, rows = np.nonzero((abs(nodes[..., layout.OPERATOR]) == layout.INSIDE) & finite[:, None])
+        if not len(episodes):
+            return True
+        leaves, positions = nodes[episodes, rows], np.arange(len(episodes)) - episodes.searchsorted(episodes)
+        regions = leaves[:, layout.REGION].astype(int)
+        if regions.max() >= len(world.regions):
+            return False
+        shown = vectors[episodes, layout.LEAVES_FROM + positions * layout.LEAF_COLUMNS + layout.MARGIN]
+        own = world.floor.region_engine.robustness(np.where(finite[:, None], states, 0)[:, None])[episodes, regions]
+        rounding = _FLOAT32_ERROR * (abs(states[:, world.position]).sum(axis=1)[episodes] + abs(own))
+        return bool(
+            (
+                abs(shown - leaves[:, layout.OPERATOR] * own) <= _MAP_TOLERANCE * world.floor.region_width + rounding
+            ).all()
+        )

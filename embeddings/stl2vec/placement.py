@@ -64,6 +64,8 @@ class Contexts:
 
 @dataclass(frozen=True, eq=False)
 class Placement:
+    """Called with a suite, it gives vectors ``(len(suite), size)``, by `fit_vectors` on the formulas' contexts."""
+
     contexts: Contexts
     outputs: np.ndarray  # the skip-gram's output matrix, (size, contexts)
     mean: np.ndarray  # the skip-gram's vectors are published as (vector - mean) @ transform

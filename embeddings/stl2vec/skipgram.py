@@ -1,4 +1,4 @@
-"""The skip-gram: a vector for each word, from which a softmax predicts the word's contexts."""
+"""Skip-gram (Mikolov et al., arXiv 1301.3781): a vector for each word, from which a softmax predicts its contexts."""
 
 import numpy as np
 
@@ -18,7 +18,10 @@ def train_skipgram(
     generator: np.random.Generator,
     progress: Progress,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The word vectors and the output matrix that minimise cross-entropy on ``counts`` (words, contexts)."""
+    """Minimise the cross-entropy on ``counts`` ``(words, contexts)`` by Adam, with ``batch`` words a step.
+
+    Returns the word vectors ``(words, size)`` and the output matrix ``(size, contexts)``.
+    """
     counts = (counts / max(counts.sum(axis=1).mean(), 1e-30)).astype(np.float32)
     totals = counts.sum(axis=1, keepdims=True)
     words = 0.1 * generator.standard_normal((len(counts), size), np.float32)
@@ -27,10 +30,10 @@ def train_skipgram(
     for epoch in range(epochs):
         rate = learning_rate * (1 - epoch / epochs)
         for rows in np.array_split(generator.permutation(len(counts)), -(-len(counts) // batch)):
-            surprise = counts[rows] - totals[rows] * softmax(words[rows] @ outputs)
+            residual = counts[rows] - totals[rows] * softmax(words[rows] @ outputs)
             by_words = np.zeros_like(words)
-            by_words[rows] = surprise @ outputs.T
-            outputs += rate * output_adam.direction(words[rows].T @ surprise)
+            by_words[rows] = residual @ outputs.T
+            outputs += rate * output_adam.direction(words[rows].T @ residual)
             words += rate * word_adam.direction(by_words)
         progress("Embedding", epoch + 1, epochs)
     return words, outputs
@@ -40,6 +43,8 @@ def fit_vectors(contexts: np.ndarray, outputs: np.ndarray) -> np.ndarray:
     """The best vector for each row of context probabilities, with the output matrix fixed.
 
     The problem is convex, so Newton's method finds the same vector whichever rows are fitted with it.
+
+    ``contexts`` is ``(rows, contexts)``, ``outputs`` is ``(size, contexts)``, and the result ``(rows, size)``.
     """
     outputs, size = outputs.astype(float), len(outputs)
     products = (outputs[:, None] * outputs).reshape(size * size, -1).T
@@ -48,9 +53,9 @@ def fit_vectors(contexts: np.ndarray, outputs: np.ndarray) -> np.ndarray:
     for _ in range(200):
         predicted = softmax(vectors[moving] @ outputs)
         mean = predicted @ outputs.T
-        curvature = (predicted @ products).reshape(-1, size, size) - mean[:, :, None] * mean[:, None]
-        slope = wanted[moving] - mean - _RIDGE * vectors[moving]
-        step = np.linalg.solve(curvature + _RIDGE * np.eye(size), slope[..., None])[..., 0]
+        hessian = (predicted @ products).reshape(-1, size, size) - mean[:, :, None] * mean[:, None]
+        gradient = wanted[moving] - mean - _RIDGE * vectors[moving]
+        step = np.linalg.solve(hessian + _RIDGE * np.eye(size), gradient[..., None])[..., 0]
         # Far from the optimum the quadratic model fails, so no step may shift the logits by much.
         shift = np.ptp(step @ outputs, axis=1)
         vectors[moving] += step / np.maximum(shift / 4, 1)[:, None]

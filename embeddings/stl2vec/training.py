@@ -16,6 +16,7 @@ from stl_gym.planning.planner import plan_suite
 from stl_gym.progress import Progress, silent
 from stl_gym.seeds import stream
 from stl_gym.settings import Settings, changed
+from stl_gym.validation import NonNegative, Whole
 from stl_gym.world.suite import Suite, SuiteLike
 from stl_gym.world.world import WorldLike
 
@@ -32,18 +33,16 @@ class Stl2vecSettings(Settings):
 
     rule: Literal["graded", "paper"] = "graded"
     size: int = 20  # the paper's N
-    trajectories: int = 0  # planned for each specification; 0 takes 4, or more for a small suite
+    trajectories: Whole = 0  # planned for each specification; 0 takes 4, or more for a small suite
     solver: Literal["gradient", "ipopt"] = "gradient"
-    retries: int = 3  # Remark 2: an unsatisfied plan is tried again from a start nearby
+    retries: Whole = 3  # Remark 2: an unsatisfied plan is tried again from a start nearby
     retry_radius: float = 0.1
     closest: int = 2  # the paper's P
     temperature: float = 0.5  # of the graded weights exp(-squared gap / (temperature * its mean))
     epochs: int = 300
     batch: int = 512
     learning_rate: float = 0.05
-    whitening: float = 0.5  # 0 keeps the skip-gram's vectors; 1 gives every principal direction equal spread
-
-    zero_allowed = frozenset({"trajectories", "retries", "whitening"})
+    whitening: NonNegative = 0.5  # 0 keeps the skip-gram's vectors; 1 gives every principal direction equal spread
 
 
 def embed(
@@ -54,7 +53,18 @@ def embed(
     progress: Progress = silent,
     **changes: Any,
 ) -> Encoding:
-    """Train STL2vec for a suite. ``changes`` set fields of `Stl2vecSettings`."""
+    """Train STL2vec for a suite.
+
+    Args:
+        specs: a suite's name, a file, a list of formulas or a `Suite`.
+        world: by default the suite's own.
+        seed: of the plans and the skip-gram.
+        progress: called with a stage, the work done and its total.
+        changes: fields of `Stl2vecSettings`.
+
+    Returns:
+        An encoding that also gives vectors to other formulas.
+    """
     settings, suite = changed(Stl2vecSettings(), changes), Suite.load(specs, world)
     suite.check_drivable()
     with threadpool_limits(1, "blas"):  # so that the vectors do not depend on the number of cores

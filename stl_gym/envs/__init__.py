@@ -1,1 +1,1 @@
-"""Gymnasium environments and pictures of what happens in them."""
+"""Gymnasium environments and wrappers."""

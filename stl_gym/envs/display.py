@@ -16,6 +16,8 @@ METADATA: dict[str, Any] = {"render_modes": ["human", "rgb_array"], "render_fps"
 
 
 class Display:
+    """Draws ``episodes`` in a render ``mode``: ``"human"``, ``"rgb_array"`` or None."""
+
     def __init__(self, episodes: Episodes, mode: str | None) -> None:
         if mode is not None:
             require_known("render mode", mode, METADATA["render_modes"])
@@ -23,7 +25,7 @@ class Display:
         self._renderer: Renderer | None = None
 
     def render(self) -> list[np.ndarray]:
-        """A frame of each episode; or none, after showing the first episode in the window."""
+        """A frame ``(height, width, 3)`` of each episode; or none, after showing the first episode in the window."""
         if self.mode is None:
             return []
         from stl_gym.rendering.frames import Outcome, Renderer
@@ -45,5 +47,6 @@ class Display:
         return frames
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         if self._renderer is not None:
             self._renderer.close()

@@ -1,4 +1,7 @@
-"""One step of many episodes, from actions to observations, in one compiled loop."""
+"""One step of many episodes, from actions to observations, in one compiled loop.
+
+It is the compiled twin of `World.simulate` and `ObservationLayout.observe`. A test holds them equal at every step.
+"""
 
 import numpy as np
 
@@ -15,7 +18,7 @@ def advance(
     traces: np.ndarray,
     t: int,
     hold: bool,
-    blanks: np.ndarray,
+    templates: np.ndarray,
     states: np.ndarray,
     observations: np.ndarray,
     work: np.ndarray,
@@ -23,14 +26,14 @@ def advance(
     """Run a tape from step ``t - 1`` (or at the start, from 0) to step ``t`` and its features.
 
     It fills that step of ``traces``, with ``hold`` all later ones too, and ``states``, and ``observations``,
-    which start as ``blanks``. These and ``actions`` may have a leading axis of episodes. False if an action is NaN.
+    which start as ``templates``. These and ``actions`` may have a leading axis of episodes. False if an action is NaN.
     """
     samples, size, controls, width = traces.shape[-2], traces.shape[-1], actions.shape[-1], observations.shape[-1]
     count, stride, features, values = states.size // size, samples * size, len(outputs) - size, at(work, 0)
-    given, sound = at(actions, 0), True
+    given, is_valid = at(actions, 0), True
     for i in range(count * controls):
-        sound &= given[i] == given[i]
-    for first in range(0, count if sound else 0, LANES):
+        is_valid &= given[i] == given[i]
+    for first in range(0, count if is_valid else 0, LANES):
         lanes, trace, shown = min(LANES, count - first), at(traces, first * stride), at(observations, first * width)
         gather(values, at(trace, max(t - 1, 0) * size), stride, size, lanes)
         chosen = at(values, size * lanes)
@@ -40,7 +43,7 @@ def advance(
         run(code, values, lanes)
         scatter(at(trace, t * size), stride, values, at(outputs, 0), size, lanes)
         scatter(at(states, first * size), size, values, at(outputs, 0), size, lanes)
-        copy(shown, at(blanks, first * width), lanes * width)
+        copy(shown, at(templates, first * width), lanes * width)
         scatter(shown, width, values, at(outputs, size), features, lanes)
         for lane in range(lanes):
             shown[lane * width + features] = t / (samples - 1)
@@ -50,4 +53,4 @@ def advance(
                 value = now[k]
                 for later in range(1, samples - t):
                     now[later * size + k] = value
-    return sound
+    return is_valid

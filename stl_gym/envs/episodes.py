@@ -8,7 +8,7 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
 from stl_gym.embeddings.encoding import EncodingLike, load_encoding
-from stl_gym.embeddings.program.vectors import Tracker
+from stl_gym.embeddings.provenance import register
 from stl_gym.envs.episode_kernels import advance
 from stl_gym.errors import StlGymError, require_known
 from stl_gym.limits import require_memory
@@ -24,7 +24,7 @@ BOUND = 1e6  # of states and vectors in the observation space: finite for the li
 KEYWORDS = ("specs", "encoding", "world", "reward", "render_mode", "rules")  # of both environments
 _MOST_CACHED_TASKS = 1024
 
-Seen = tuple[np.ndarray, np.ndarray]  # the observations and the states
+Observed = tuple[np.ndarray, np.ndarray]  # the observations and the states
 
 
 class NoEpisodeError(StlGymError, ResetNeeded):
@@ -32,14 +32,17 @@ class NoEpisodeError(StlGymError, ResetNeeded):
 
 
 class Tasks(NamedTuple):
-    """Formulas with their observations, in which only the vector is filled in."""
+    """Formulas with their template observations ``(formulas, width)``, in which only the vector is filled in."""
 
     suite: Suite
-    blanks: np.ndarray
+    templates: np.ndarray
 
 
 class Episodes:
-    """Episodes of the given ``shape``: ``()`` for one, or ``(count,)``. Every array handed out is new."""
+    """Episodes of the given ``shape``: ``()`` for one, or ``(count,)``. Every array handed out is new.
+
+    The other arguments are those of `StlEnv`.
+    """
 
     def __init__(
         self,
@@ -58,28 +61,33 @@ class Episodes:
         self.tasks = self._own_tasks = self._prepare(self.suite)
         self._other_tasks: dict[Formula, Tasks] = {}
 
-        dynamics = self.world.dynamics
-        reach = np.where(self.world.observation.is_angle, 1, BOUND)
-        high = np.array([*reach, 1, *[BOUND] * self.encoding.size], np.float32)
+        dynamics, layout = self.world.dynamics, self.world.observation
+        high = np.full(layout.size + self.encoding.size, BOUND, np.float32)
+        high[np.flatnonzero(layout.is_angle)] = 1
         low = -high
-        low[len(reach)] = 0
+        low[layout.clock], high[layout.clock] = 0, 1
         self.observation_space = spaces.Box(low, high)
         self.action_space = spaces.Box(-1, 1, (len(dynamics.controls),), np.float32)
 
         count = int(np.prod(shape))
         require_memory("The environment", count * (24 * (self.horizon + 1) * len(dynamics.states) + 4 * len(high)))
         self._action_shape, self._no_actions = (*shape, len(dynamics.controls)), np.empty((*shape, 0))
-        self._step_tape = self.world.observation.step_tape
-        self._work = np.empty((self._step_tape.rows + self.world.observation.start_tape.rows) * LANES)
+        self._step_tape = layout.step_tape
+        self._work = np.empty((self._step_tape.rows + layout.start_tape.rows) * LANES)
         self._traces = np.zeros((*shape, self.horizon + 1, len(dynamics.states)))
         self._state_shape = (*shape, len(dynamics.states))
-        self._tracker = Tracker(self.world, count) if self.encoding.kind == "program" else None
+        self._tracker = self.encoding.tracker(self.world, count) if self.encoding.tracker else None
         self.index = np.zeros(shape, np.int64)
         self.t = -1  # the steps taken; -1 before the first reset
         self.potential: Any = 0.0  # the rewards paid so far
         self.outcome: Scores | None = None
+        register(self.encoding)
 
-    def reset(self, generator: np.random.Generator, options: Mapping[str, Any] | None = None) -> Seen:
+    def reset(self, generator: np.random.Generator, options: Mapping[str, Any] | None = None) -> Observed:
+        """Draw formulas and starts, unless the options ``spec`` or ``start`` give them.
+
+        Returns the observations ``(*shape, width)`` and the states ``(*shape, states)``.
+        """
         # Both are drawn whatever the options, so that fixing one leaves the other as the seed would have it.
         tasks, index = self._own_tasks, np.array(generator.random(self.shape) * len(self.suite), np.int64)
         starts, self._generator = self.world.sample_starts(generator, *self.shape), generator
@@ -95,12 +103,16 @@ class Episodes:
                 starts[...] = self._check_starts(value)
         return self._begin(tasks, index, starts)
 
-    def switch(self, spec: Any) -> Seen:
+    def switch(self, spec: Any) -> Observed:
+        """`reset` from the present states, with a formula or an index, or with one for each episode."""
         here = self.traces()[..., -1, :]
         return self._begin(*self._choose(spec), here)
 
-    def step(self, actions: Any) -> tuple[Seen, Any]:
-        """What is seen, and the rewards or None if there are none. The last step sets `outcome`."""
+    def step(self, actions: Any) -> tuple[Observed, Any]:
+        """Take actions ``(*shape, controls)``. The last step sets `outcome`.
+
+        Returns the observations and states as `reset` does, and rewards of ``shape``, or None if none is due.
+        """
         t = self.t
         if not 0 <= t < self.horizon:
             raise NoEpisodeError(f"The episode {'is over' if t > 0 else 'has not begun'}. Call reset() first.")
@@ -112,13 +124,13 @@ class Episodes:
             raise StlGymError(f"Expected an action of shape {self._action_shape}, not {chosen.shape}.")
         if self.world.noise:
             chosen = np.concatenate([chosen, self.world.vehicle.draw_noise(self._generator, *self.shape)], axis=-1)
-        seen = self._advance(self._step_tape, chosen, t + 1)
+        observed = self._advance(self._step_tape, chosen, t + 1)
         if self.t < self.horizon and not self.dense:
-            return seen, None
+            return observed, None
         scores = self.tasks.suite.scorer.judge(self._traces, self.index)
         rewards, self.potential = scores.robustness - self.potential, scores.robustness
         self.outcome = scores if self.t == self.horizon else None
-        return seen, rewards
+        return observed, rewards
 
     def traces(self) -> np.ndarray:
         """The states so far, of shape ``(*shape, t + 1, states)``."""
@@ -126,15 +138,15 @@ class Episodes:
             raise NoEpisodeError("The episode has not begun. Call reset() first.")
         return self._traces[..., : self.t + 1, :].copy()
 
-    def _begin(self, tasks: Tasks, index: np.ndarray, starts: np.ndarray) -> Seen:
+    def _begin(self, tasks: Tasks, index: np.ndarray, starts: np.ndarray) -> Observed:
         self.tasks, self.index, self.potential, self.outcome = tasks, index, 0.0, None
-        self._traces[..., 0, :], self._blank = starts, tasks.blanks.take(index, axis=0)
+        self._traces[..., 0, :], self._template = starts, tasks.templates.take(index, axis=0)
         return self._advance(self.world.observation.start_tape, self._no_actions, 0)
 
-    def _advance(self, tape: ArithmeticTape, actions: np.ndarray, t: int) -> Seen:
-        observations, states = np.empty_like(self._blank), np.empty(self._state_shape)
+    def _advance(self, tape: ArithmeticTape, actions: np.ndarray, t: int) -> Observed:
+        observations, states = np.empty_like(self._template), np.empty(self._state_shape)
         # The dense reward's potential supposes that the state stays as it is.
-        results = self._blank, states, observations, self._work
+        results = self._template, states, observations, self._work
         if not advance(tape.code, tape.outputs, actions, self._traces, t, self.dense, *results):
             raise StlGymError(f"The action at step {t - 1} holds NaN.")
         self.t = t

@@ -7,7 +7,7 @@ from typing import Any
 
 from gymnasium.envs.registration import EnvSpec
 
-from stl_gym.embeddings.encoding import MADE_FROM_THE_SUITE, EncodingLike, load_encoding
+from stl_gym.embeddings.encoding import NAMES, EncodingLike, load_encoding
 from stl_gym.envs.episodes import KEYWORDS
 from stl_gym.envs.single import StlEnv
 from stl_gym.errors import require_known
@@ -30,7 +30,7 @@ def portable_spec(
         require_known("keyword", keyword, KEYWORDS)
     suite = Suite.load(specs, world, others.pop("rules", None))
     keywords = {"suite": suite.to_data(), **others}
-    if isinstance(encoding, str) and encoding in ("stl2vec", *MADE_FROM_THE_SUITE):
+    if isinstance(encoding, str) and encoding in NAMES:
         keywords["encoding"] = encoding
     else:
         with TemporaryDirectory() as folder:

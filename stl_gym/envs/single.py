@@ -6,7 +6,6 @@ import gymnasium
 import numpy as np
 
 from stl_gym.embeddings.encoding import EncodingLike
-from stl_gym.embeddings.provenance import register
 from stl_gym.envs.display import METADATA, Display
 from stl_gym.envs.episodes import Episodes
 from stl_gym.logic.formula import Formula
@@ -50,7 +49,6 @@ class StlEnv(gymnasium.Env[np.ndarray, np.ndarray]):
         self._display, self.render_mode = Display(episodes, render_mode), render_mode
         self.suite, self.world, self.encoding = episodes.suite, episodes.world, episodes.encoding
         self.horizon = episodes.horizon
-        register(self.encoding)
         self.observation_space, self.action_space = episodes.observation_space, episodes.action_space
 
     def reset(

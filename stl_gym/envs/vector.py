@@ -7,7 +7,6 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from stl_gym.embeddings.encoding import EncodingLike
-from stl_gym.embeddings.provenance import register
 from stl_gym.envs.display import METADATA, Display
 from stl_gym.envs.episodes import Episodes
 from stl_gym.errors import require_whole
@@ -38,7 +37,6 @@ class StlVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         self._episodes = episodes = Episodes((num_envs,), specs, encoding, world, reward, rules)
         self._display, self.render_mode, self.num_envs = Display(episodes, render_mode), render_mode, num_envs
         self.suite, self.world, self.encoding = episodes.suite, episodes.world, episodes.encoding
-        register(self.encoding)
         self.single_observation_space, self.single_action_space = (episodes.observation_space, episodes.action_space)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)

@@ -9,23 +9,30 @@ import torch
 class Soap(torch.optim.Optimizer):
     """The last two axes of a parameter are its matrix, and any before them are independent matrices.
 
-    An axis longer than ``widest`` is not rotated, since that would cost too much.
+    Args:
+        parameters: the tensors to optimise.
+        lr: the learning rate.
+        beta1: Adam's decay of the first moment.
+        beta2: the decay of the second moment and of the covariances.
+        refresh_every: steps between new eigenbases.
+        widest: a longer axis is not rotated, since that would cost too much.
     """
 
     def __init__(
         self,
         parameters: Iterable[torch.Tensor],
         lr: float,
-        momentum: float = 0.9,
-        memory: float = 0.99,
+        beta1: float = 0.9,
+        beta2: float = 0.99,
         refresh_every: int = 10,
         widest: int = 1024,
     ) -> None:
         super().__init__(parameters, {"lr": lr})
-        self.momentum, self.memory, self.refresh_every, self.widest = momentum, memory, refresh_every, widest
+        self.beta1, self.beta2, self.refresh_every, self.widest = beta1, beta2, refresh_every, widest
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
+        """Update each parameter that has a gradient. ``closure`` is not called."""
         for group in self.param_groups:
             for parameter in group["params"]:
                 if parameter.grad is not None:
@@ -40,16 +47,16 @@ class Soap(torch.optim.Optimizer):
         for side, rows in (("left", gradient), ("right", gradient.mT)):
             if 1 < rows.shape[-2] <= self.widest:
                 self._track(state, side, rows, step)
-        state["mean"].lerp_(gradient, 1 - self.momentum)
+        state["mean"].lerp_(gradient, 1 - self.beta1)
         rotated, mean = _rotate(torch.stack([gradient, state["mean"]]), state)
-        state["square"].lerp_(rotated * rotated, 1 - self.memory)
-        correction = (1 - self.memory**step) ** 0.5 / (1 - self.momentum**step)
+        state["square"].lerp_(rotated * rotated, 1 - self.beta2)
+        correction = (1 - self.beta2**step) ** 0.5 / (1 - self.beta1**step)
         return _rotate(mean / state["square"].sqrt().add_(1e-9), state, back=True).mul_(correction)
 
     def _track(self, state: dict[str, torch.Tensor], side: str, rows: torch.Tensor, step: int) -> None:
         """Follow one side's covariance, and now and then its eigenvectors."""
         name = f"{side}_covariance"
-        state[name] = rows @ rows.mT if step == 1 else state[name].lerp_(rows @ rows.mT, 1 - self.memory)
+        state[name] = rows @ rows.mT if step == 1 else state[name].lerp_(rows @ rows.mT, 1 - self.beta2)
         if step == 1:
             state[side] = torch.linalg.eigh(state[name].double())[1].flip(-1).to(rows.dtype).contiguous()
         elif step % self.refresh_every == 0 or step in (2, 4, 8):

@@ -15,6 +15,7 @@ from stl_gym.planning.problems import Problems, Solution
 from stl_gym.planning.waypoints import tours
 from stl_gym.progress import Progress
 from stl_gym.settings import Settings
+from stl_gym.validation import Whole
 
 # Sizes are in steps: trajectories times horizon.
 _STEPS_A_BATCH = {"cpu": 400_000, "cuda": 4_000_000}  # bounds the memory
@@ -27,17 +28,15 @@ _MOST_PROBLEMS_HOPPED = 8  # all of a small job; of a large one, the unsatisfied
 class GradientSolver(Settings):
     """Projected Adam with a rising β. Half-way, only the best eighth of each problem's guesses goes on."""
 
-    guesses: int = 0  # for each problem; 0 takes from 2 for a large suite to 64 for one formula
-    iterations: int = 0  # 0 takes from 100 for a large suite to 400 for one formula
+    guesses: Whole = 0  # for each problem; 0 takes from 2 for a large suite to 64 for one formula
+    iterations: Whole = 0  # 0 takes from 100 for a large suite to 400 for one formula
     learning_rate: float = 0.15
     beta_start: float = 2.0  # both for regions 1 wide; see `Suite.margin_scale`
     beta_end: float = 100.0
     tours: bool = True  # with eight guesses or more, let three in four begin as tours of the goals
-    retries: int = 2  # further rounds for unsatisfied problems, each with four times the guesses
-    hops: int = 30  # the most rounds of basin hopping, which takes the place of retries in a small job
+    retries: Whole = 2  # further rounds for unsatisfied problems, each with four times the guesses
+    hops: Whole = 30  # the most rounds of basin hopping, which takes the place of retries in a small job
     device: Device = "auto"
-
-    zero_allowed = frozenset({"guesses", "iterations", "retries", "hops"})
 
     def solve(self, problems: Problems, generator: np.random.Generator, progress: Progress) -> Solution:
         """See `Solver`."""

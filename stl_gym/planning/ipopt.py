@@ -18,6 +18,7 @@ from stl_gym.logic.syntax.expression import OPERATORS
 from stl_gym.planning.problems import Problems, Solution
 from stl_gym.progress import Progress
 from stl_gym.settings import Settings
+from stl_gym.validation import Whole
 from stl_gym.world.world import World
 
 
@@ -28,9 +29,7 @@ class IpoptSolver(Settings):
     iterations: int = 200  # IPOPT's limit for one solve
     beta_start: float = 2.0
     beta_end: float = 30.0
-    retries: int = 3  # further guesses for a problem that is still unsatisfied
-
-    zero_allowed = frozenset({"retries"})
+    retries: Whole = 3  # further guesses for a problem that is still unsatisfied
 
     def solve(self, problems: Problems, generator: np.random.Generator, progress: Progress) -> Solution:
         world = problems.suite.world

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import stl_gym
-from stl_gym.agents.intervals import mean_interval, share_interval
+from stl_gym.agents.evaluation import mean_interval, share_interval
 
 TRIALS = 600
 

@@ -27,6 +27,17 @@ def test_it_equals_the_synchronous_loop_step_for_step(reward):
         np.testing.assert_equal(native.step(action), loop.step(action))
 
 
+@pytest.mark.parametrize("name", ["small_suite", "yard_suite"])
+def test_the_compiled_step_equals_simulating_and_observing_at_every_step(name, request):
+    envs = gym.make_vec("STL2D-v0", num_envs=300, specs=request.getfixturevalue(name), encoding="none")
+    world, chosen = envs.world, actions(envs.world.horizon, 300)
+    steps = [envs.reset(seed=0), *(envs.step(action) for action in chosen)]
+    plain = world.simulate(steps[0][-1]["state"], chosen.clip(-1, 1).swapaxes(0, 1))
+    for t, (observations, *_, info) in enumerate(steps):
+        np.testing.assert_allclose(info["state"], plain[:, t], atol=1e-12)
+        np.testing.assert_allclose(observations, world.observation.observe(plain[:, t], t), atol=1e-6)
+
+
 def test_each_copy_is_scored_on_its_own_formula_and_shows_its_vector(paper369):
     envs = gym.make_vec("STL2D-v0", num_envs=500)
     observations, info = envs.reset(seed=0)

@@ -35,6 +35,7 @@ def draw_curves_by_recipe(runs: Runs, path: Path) -> None:
 
 
 def draw_trajectories(runs: Runs, path: Path) -> None:
+    """Save the paper's Fig. 6 to ``path``, with a row for each recipe."""
     figure, axes = new_figure(len(runs), len(published.DRAWN_SPECIFICATIONS), size=(15, 6.1 * len(runs)))
     for row, recipe in zip(axes, runs, strict=True):
         agents = {METHODS[method].label: runs[recipe][method][0].agent for method in ("stl2vec", "separate")}
@@ -45,6 +46,7 @@ def draw_trajectories(runs: Runs, path: Path) -> None:
 
 
 def draw_vectors(embeddings: Mapping[str, Encoding], path: Path) -> None:
+    """Save to ``path`` a plot of each labelled encoding, on its first two principal axes."""
     figure, axes = new_figure(1, len(embeddings), size=(12, 5.2))
     for ax, (label, encoding) in zip(axes, embeddings.items(), strict=True):
         directions = encoding.vectors / np.linalg.norm(encoding.vectors, axis=1, keepdims=True)

@@ -12,6 +12,8 @@ TUNED_SETTINGS = Path(__file__).with_name("tuned.json")  # written by benchmarks
 
 
 class Method(NamedTuple):
+    """An encoding, with the settings of `train` that go with it."""
+
     label: str
     encoding: str
     settings: dict[str, Any]
@@ -63,6 +65,7 @@ _MOST_SEPARATE_STARTS, _FEWEST_SEPARATE_UPDATES = 4, 200
 
 @cache
 def tuned_settings() -> dict[str, dict[str, dict[str, Any]]]:
+    """The settings that tuning chose, by recipe and then by method."""
     return json.loads(TUNED_SETTINGS.read_text())
 
 

@@ -3,6 +3,7 @@
 from itertools import product
 from pathlib import Path
 
+from stl_gym.agents.run_folder import FinishedRun
 from stl_gym.embeddings.encoding import Encoding, load_encoding
 from stl_gym.embeddings.stl2vec.training import embed
 from stl_gym.errors import JobError, import_extra, require_whole
@@ -15,7 +16,6 @@ from stl_gym.workflows.studies.tables import Runs
 from stl_gym.workflows.sweep.jobs import Job, claim
 from stl_gym.workflows.sweep.pool import Pool, describe_failures
 from stl_gym.workflows.tables import Table
-from stl_gym.workflows.training.stored_run import FinishedRun
 from stl_gym.world.suite import Suite
 
 _FIGURES = {
@@ -43,10 +43,8 @@ def reproduce(
     those of `sweep`, but by default the runs take turns in this process.
     """
     folder, suite = Path(out), Suite.load("paper194")
-    seeds, epochs = (
-        (1 if quick else 3) if seeds is None else seeds,
-        (300 if quick else 1100) if epochs is None else epochs,
-    )
+    seeds = (1 if quick else 3) if seeds is None else seeds
+    epochs = (300 if quick else 1100) if epochs is None else epochs
     require_whole("seeds", seeds)
     require_whole("epochs", epochs)
     require_whole("The seed", seed, least=0)

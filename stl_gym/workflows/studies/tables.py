@@ -6,11 +6,11 @@ from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean, median
 
 from stl_gym.agents.bptt.network_agent import NetworkAgent
+from stl_gym.agents.run_folder import FinishedRun
 from stl_gym.embeddings.encoding import Encoding
 from stl_gym.workflows.studies import published
 from stl_gym.workflows.studies.methods import METHODS
 from stl_gym.workflows.tables import Table, spread
-from stl_gym.workflows.training.stored_run import FinishedRun
 
 Runs = dict[str, dict[str, list[FinishedRun]]]  # by recipe, then by method, then a run for each seed
 
@@ -20,6 +20,7 @@ RECIPE_LABELS = {"published": "As published", "tuned": "Tuned"}
 
 
 def make_tables(runs: Runs, embeddings: Mapping[str, Encoding]) -> dict[str, Table]:
+    """All of the report's tables by name, from the runs and the labelled encodings of ``paper369``."""
     return {
         "claims": _claims(runs),
         "scores": _scores(runs),

@@ -1,11 +1,17 @@
-"""Jobs on a Dask cluster that is running. Its scheduler gives the job of a worker that dies to another."""
+"""Jobs on a Dask cluster that is running. Its scheduler gives the job of a worker that dies to another.
+
+Run folders travel as bytes, so a worker needs no disk in common with the caller.
+"""
 
 import asyncio
+import re
 import threading
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 from uuid import uuid4
 
@@ -13,12 +19,17 @@ from distributed import Client, KilledWorker, as_completed, get_worker
 from distributed.comm import connect
 from distributed.security import Security
 
+from stl_gym.agents.run_folder import RunFolder
 from stl_gym.errors import JobError
+from stl_gym.files import write_file
+from stl_gym.storage import load_description, save_description
 from stl_gym.workflows.sweep.jobs import Job
 from stl_gym.workflows.sweep.local import thread_limit
-from stl_gym.workflows.sweep.transfer import pack, train_elsewhere, unpack
 from stl_gym.workflows.training.pipeline import reason_for
 
+RunFiles = dict[str, bytes]  # each file's content, by its path within the folder
+
+_RUN_FILE = re.compile(r"\w+\.(json|csv|safetensors|png|gif)|tensorboard/events(\.\w+)+", re.ASCII)
 _SECONDS_TO_CONNECT = 10
 _one_run_a_process = threading.Lock()  # runs in threads would share torch's random numbers
 
@@ -56,8 +67,8 @@ def _outcomes(client: Client, jobs: Sequence[Job]) -> Iterator[tuple[Job, str | 
     for future in as_completed(list(waiting), loop=client.loop):
         job = waiting.pop(future)
         try:
-            parcel, reason = future.result()
-            unpack(parcel, job.folder)
+            packed, reason = future.result()
+            unpack(packed, job.folder)
         except KilledWorker as error:
             killed[job] = f"{error.allowed_failures + 1} workers in turn died on it. It may need more memory."
             continue
@@ -77,3 +88,38 @@ def _on_worker(work: Callable[[str], Any]) -> Any:
     worker = get_worker()
     with _one_run_a_process, thread_limit(worker.state.nthreads):
         return work(worker.local_directory)  # Dask clears it, even after a worker that was killed
+
+
+def pack(folder: Path) -> RunFiles:
+    """The content of each of a run's files, by its path within the folder."""
+    files = {file.relative_to(folder).as_posix(): file for file in folder.rglob("*") if file.is_file()}
+    return {name: file.read_bytes() for name, file in files.items() if _RUN_FILE.fullmatch(name)}
+
+
+def unpack(packed: Mapping[str, bytes], folder: Path) -> None:
+    """Write nothing unless every name is one that a run folder holds, so that none can lead outside."""
+    for name in packed:
+        if not _RUN_FILE.fullmatch(name):
+            raise JobError(f"A worker sent back {name!r}, which is no file of a run.")
+    run_folder = RunFolder(folder)
+    with run_folder.claimed(resume=True):
+        record = run_folder.record
+        if record.exists() and record.read_bytes() != packed.get(record.name):
+            raise JobError(f"Another command put a different run in {folder} meanwhile.")
+        if run_folder.is_finished:  # by another command, which may be reading it now
+            return
+        # In this order, a crash leaves a folder that counts as a run, and not as a finished one.
+        for name in sorted(packed, key=lambda name: (name != record.name, name == run_folder.scores.name)):
+            write_file(folder / name, packed[name])
+
+
+def train_elsewhere(arguments: dict[str, Any], begun: RunFiles, home: str, within: str) -> tuple[RunFiles, str | None]:
+    """Carry on from the ``begun`` files, in a temporary folder ``within`` another. Results name ``home`` instead."""
+    with TemporaryDirectory(dir=within) as scratch:
+        folder = Path(scratch)
+        unpack(begun, folder)
+        reason = Job(folder, arguments).run()
+        if reason is None:
+            scores = RunFolder(folder).scores
+            save_description(scores, "evaluation", load_description(scores, "evaluation") | {"agent": home})
+        return pack(folder), reason and reason.replace(scratch, home)

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from stl_gym.agents.algorithms import default_settings, trainer_class
 from stl_gym.embeddings.stl2vec.training import Stl2vecSettings
 from stl_gym.errors import StlGymError, require_known
-from stl_gym.workflows.training.algorithms import default_encoding, default_settings
 from stl_gym.workflows.training.recipe import EMBEDDING, split_settings
 
 MOST_RUNS = 10_000
@@ -21,6 +21,8 @@ _LONGEST_NAME = 100
 
 
 class Variant(NamedTuple):
+    """One point of the grid, which is trained once for each seed."""
+
     algo: str
     encoding: str
     settings: dict[str, Any]
@@ -48,7 +50,7 @@ def variants(algos: Any, encodings: Any, settings: Mapping[str, Any]) -> list[Va
     for algo, given in product(algos, encodings):
         if not isinstance(given, str | os.PathLike | None):
             raise StlGymError(f"A sweep takes encodings by name or as saved files, not {type(given).__name__}.")
-        encoding = default_encoding(algo) if given is None else str(given)
+        encoding = trainer_class(algo).default_encoding if given is None else str(given)
         own = _setting_names(algo, encoding)
         known |= own
         applied = {name: each for name, each in values.items() if name in own}

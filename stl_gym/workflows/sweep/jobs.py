@@ -18,6 +18,8 @@ from stl_gym.world.suite import Suite
 
 @dataclass(frozen=True, eq=False)
 class Job:
+    """A call of `train` into ``folder`` that can be sent to another process."""
+
     folder: Path
     arguments: dict[str, Any]  # keywords for `train`; they name no file, so they hold on any machine
 
@@ -50,6 +52,7 @@ class Job:
 
     @property
     def is_finished(self) -> bool:
+        """Whether the folder holds the run's scores."""
         return RunFolder(self.folder).is_finished
 
     def run(self, progress: Progress = silent) -> str | None:
@@ -71,7 +74,7 @@ def _spelled_out(request: Request) -> Request:
 
 @cache
 def _compile() -> None:
-    """Train a trifle, so that the seconds of a process's first run do not pay for compiling."""
+    """Train a tiny run, so that the seconds of a process's first real one do not pay for compiling."""
     train(["F r1", "F r2"], updates=1, embedding={"epochs": 1})
 
 

@@ -54,5 +54,6 @@ class Pool:
 
 
 def describe_failures(failures: Mapping[Path, str], total: int) -> str:
+    """A message that lists the result of `Pool.finish`, out of ``total`` runs."""
     lines = (f"  {folder.name}: {reason}" for folder, reason in failures.items())
     return "\n".join([f"{len(failures)} of {total} runs failed. The same command tries them again.", *lines])

@@ -4,24 +4,28 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from stl_gym.agents.run_folder import FinishedRun
 from stl_gym.rendering.figures import add_legend, new_figure, save_figure
 from stl_gym.rendering.text import shorten
 from stl_gym.storage import save_table
 from stl_gym.workflows.sweep.grid import Variant
 from stl_gym.workflows.tables import Table, spread
 from stl_gym.workflows.training.charts import draw_curves
-from stl_gym.workflows.training.stored_run import FinishedRun
 
 _SCORES = ("mean_robustness", "satisfied", "worst_spec")
 
 
 class Row(NamedTuple):
+    """A variant with its finished runs."""
+
     variant: Variant
     runs: dict[int, FinishedRun]  # by seed; one that failed is missing
 
 
 @dataclass(frozen=True, eq=False)
 class Sweep:
+    """The result of `sweep`, with a row for each variant."""
+
     folder: Path
     suite: str
     seeds: list[int]
@@ -44,6 +48,7 @@ class Sweep:
         ]
 
     def table(self) -> Table:
+        """Each variant's scores and seconds, as the mean and the range over seeds."""
         rows = []
         for label, (_, by_seed) in zip(self._labels(), self.rows, strict=True):
             runs, cells = by_seed.values(), ["failed", "", "", ""]

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from stl_gym.agents.run_folder import RunFolder
+from stl_gym.agents.algorithms import trainer_class
+from stl_gym.agents.run_folder import FinishedRun, RunFolder
 from stl_gym.errors import StlGymError, require_whole
 from stl_gym.files import PathLike
 from stl_gym.progress import Progress, silent
@@ -12,8 +13,6 @@ from stl_gym.workflows.sweep.grid import MOST_RUNS, variants
 from stl_gym.workflows.sweep.jobs import Job, claim
 from stl_gym.workflows.sweep.pool import Pool
 from stl_gym.workflows.sweep.report import Row, Sweep
-from stl_gym.workflows.training.algorithms import default_specs
-from stl_gym.workflows.training.stored_run import FinishedRun
 from stl_gym.world.suite import Suite, SuiteLike
 from stl_gym.world.world import WorldLike
 
@@ -75,7 +74,7 @@ def sweep(
 def _shared_suite(algos: set[str], specs: SuiteLike | None, world: WorldLike | None) -> Suite:
     if specs is not None:
         return Suite.load(specs, world)
-    first, *others = (Suite.load(default_specs(algo, world), world) for algo in algos)
+    first, *others = (Suite.load(trainer_class(algo).default_specs(world), world) for algo in algos)
     if any(other.formulas != first.formulas for other in others):
         raise StlGymError("These algorithms train on different suites by default. Choose one for all with --specs.")
     return first

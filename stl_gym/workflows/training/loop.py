@@ -22,15 +22,15 @@ LOG_COLUMNS = ("updates", "steps", "seconds", "mean_robustness", "satisfied", "w
 _SECONDS_BETWEEN_CHECKPOINTS = 30.0  # validations save one too
 
 
-class Learning:
-    def __init__(
-        self, trainer: Trainer, settings: Any, seed: int, folder: RunFolder | None, seconds: dict[str, float]
-    ) -> None:
+class TrainingLoop:
+    """Runs a ``trainer``, from any checkpoint in ``folder``. ``seconds`` are those so far, by stage."""
+
+    def __init__(self, trainer: Trainer, folder: RunFolder | None, seconds: dict[str, float]) -> None:
         self.trainer, self.folder, self.best = trainer, folder, trainer.agent()
         self.log: list[dict[str, float]] = []
         self.seconds = {"planning": 0.0, "embedding": 0.0, "training": 0.0, **seconds}
-        suite, count = self.best.suite, min(settings.validations, trainer.updates)
-        self._starts = suite.draw_starts(stream(seed, "validation"), settings.validation_starts)
+        suite, count = trainer.suite, min(trainer.settings.validations, trainer.updates)
+        self._starts = suite.draw_starts(stream(trainer.seed, "validation"), trainer.settings.validation_starts)
         self._validate_at = {trainer.updates * number // count for number in range(1, count + 1)}
         self._board: Any = None
         if folder and folder.checkpoint.exists():
@@ -74,7 +74,7 @@ class Learning:
         result = Driver(agent.name, agent).drive(self._starts)
         best_score = max([result.mean_robustness, *(row["mean_robustness"] for row in self.log)])
         self.best = agent if result.mean_robustness == best_score else self.best
-        trainer.review(result.mean_robustness, best_score, self.best)
+        trainer.on_validation(result.mean_robustness, best_score, self.best)
         seconds, worst = (sum(self.seconds.values()), float(result.robustness.mean(axis=1).min()))
         values = trainer.done, trainer.steps, seconds, result.mean_robustness, result.share_satisfied, worst
         self.log.append(dict(zip(LOG_COLUMNS, values, strict=True)))
@@ -90,12 +90,8 @@ class Learning:
             snapshot, (best, description) = self.trainer.snapshot(), self.best.to_stored()
             self._require_finite(snapshot)
             arrays = group(snapshot, "trainer") | group(best, "best")
-            details = {
-                "log": self.log,
-                "seconds": self.seconds,
-                "best": description,
-                "encoding": self.best.encoding.digest,
-            }
+            details = {"log": self.log, "seconds": self.seconds, "best": description}
+            details["encoding"] = self.best.encoding.digest
             # The checkpoint alone decides how a run resumes. The other files follow from it.
             save_arrays(self.folder.checkpoint, "checkpoint", arrays, details)
             self._publish()

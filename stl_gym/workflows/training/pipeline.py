@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from stl_gym.agents.algorithms import trainer_class
 from stl_gym.agents.base import TrainedAgent
 from stl_gym.agents.evaluation import Evaluation, evaluate
 from stl_gym.agents.run_folder import RunFolder
@@ -16,8 +17,7 @@ from stl_gym.errors import JobError, StlGymError
 from stl_gym.files import PathLike
 from stl_gym.progress import Progress, silent
 from stl_gym.storage import load_description, reading, save_description
-from stl_gym.workflows.training.algorithms import check_trainable, make_trainer
-from stl_gym.workflows.training.loop import Learning
+from stl_gym.workflows.training.loop import TrainingLoop
 from stl_gym.workflows.training.recipe import Recipe, Request, versions
 from stl_gym.world.suite import SuiteLike
 from stl_gym.world.world import WorldLike
@@ -25,6 +25,8 @@ from stl_gym.world.world import WorldLike
 
 @dataclass(frozen=True, eq=False)
 class Run:
+    """The result of `train`. Its truth value is that of its evaluation."""
+
     agent: TrainedAgent  # the one that did best on the validation starts
     evaluation: Evaluation
     log: list[dict[str, float]]  # a row for each validation
@@ -38,6 +40,7 @@ class Run:
         return bool(self.evaluation)
 
     def summary(self) -> dict[str, Any]:
+        """The evaluation's summary and the training's cost, as plain data."""
         speed = self.steps / self.agent.suite.world.horizon / self.seconds["training"]
         details = {
             "training_seed": self.seed,
@@ -77,6 +80,9 @@ def train(
         rules: by default those of the run that is resumed, or else as for `Suite.load`.
         embedding: fields of `Stl2vecSettings`.
         settings: fields of the algorithm's settings, such as ``updates=500`` of `BpttSettings`.
+
+    Returns:
+        The best agent, with its evaluation and the log.
     """
     began, folder = time.perf_counter(), None if out is None else RunFolder(out)
     if resume and folder is None:
@@ -86,10 +92,11 @@ def train(
 
     with folder.claimed(resume) if folder else nullcontext():
         vectors = _prepare(recipe, given, folder, policy, progress)
-        trainer = make_trainer(recipe, vectors, policy)
-        learning = Learning(trainer, recipe.settings, recipe.seed, folder, {} if given else vectors.seconds)
+        own = {} if policy is None else {"policy": policy}
+        trainer = trainer_class(recipe.algo)(recipe.suite, vectors, recipe.settings, recipe.seed, **own)
+        loop = TrainingLoop(trainer, folder, {} if given else vectors.seconds)
         try:
-            agent = learning.run(progress)
+            agent = loop.run(progress)
         except JobError as error:
             kept = f" The last good checkpoint is kept in {out}." if folder and folder.checkpoint.exists() else ""
             raise JobError(f"{error}{kept}") from None
@@ -97,9 +104,9 @@ def train(
         evaluation = evaluate(agent, progress=progress)
         if folder:
             save_description(folder.scores, "evaluation", evaluation.summary())
-        drawing_error = _draw(folder, evaluation, learning.log) if folder else None
-    times, path = {**learning.seconds, "total": time.perf_counter() - began}, folder.path if folder else None
-    return Run(agent, evaluation, learning.log, trainer.steps, times, path, recipe.seed, drawing_error)
+        drawing_error = _draw(folder, evaluation, loop.log) if folder else None
+    times, path = {**loop.seconds, "total": time.perf_counter() - began}, folder.path if folder else None
+    return Run(agent, evaluation, loop.log, trainer.steps, times, path, recipe.seed, drawing_error)
 
 
 def _draw(folder: RunFolder, evaluation: Evaluation, log: list[dict[str, float]]) -> str | None:
@@ -116,6 +123,7 @@ def _draw(folder: RunFolder, evaluation: Evaluation, log: list[dict[str, float]]
 
 
 def reason_for(error: BaseException) -> str:
+    """An error as one message for the user. An unexpected one is named by its type."""
     return str(error) if isinstance(error, StlGymError | JobError) else f"{type(error).__name__}: {error}"
 
 
@@ -123,8 +131,11 @@ def settle(request: Request, resumed: RunFolder | None, policy: Any = None) -> t
     """The recipe, and the encoding if it is ready-made. It raises, writing nothing, if the run could not be made."""
     recipe, given = request.resolve(_earlier_recipe(resumed, policy) if resumed else None)
     if resumed and resumed.encoding.exists():
-        given = _stored_encoding(resumed, given)
-    check_trainable(recipe, given, policy)
+        stored = load_encoding(resumed.encoding)
+        if given and given.digest != stored.digest:
+            raise StlGymError("A resumed run keeps its settings, but these differ: encoding.")
+        given = given or stored
+    recipe.check(given, policy)
     return recipe, given
 
 
@@ -152,10 +163,3 @@ def _prepare(
     if folder and not folder.encoding.exists():
         encoding.save(folder.encoding)
     return encoding
-
-
-def _stored_encoding(folder: RunFolder, given: Encoding | None) -> Encoding:
-    stored = load_encoding(folder.encoding)
-    if given and given.digest != stored.digest:
-        raise StlGymError("A resumed run keeps its settings, but these differ: encoding.")
-    return given or stored

@@ -2,28 +2,32 @@
 
 import platform
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 import stl_gym
-from stl_gym.embeddings.encoding import MADE_FROM_THE_SUITE, Encoding, EncodingLike, load_encoding
+from stl_gym.agents.algorithms import default_settings, trainer_class
+from stl_gym.agents.base import PlannedEncoding
+from stl_gym.embeddings.encoding import NAMES, Encoding, EncodingLike, load_encoding
 from stl_gym.embeddings.stl2vec.training import Stl2vecSettings, embed
 from stl_gym.errors import StlGymError, require_whole
 from stl_gym.progress import Progress, silent
 from stl_gym.settings import changed
-from stl_gym.workflows.training.algorithms import default_encoding, default_settings, default_specs
 from stl_gym.world.suite import Suite, SuiteLike
 from stl_gym.world.world import WorldLike
 
 EMBEDDING = "embedding."
 _GIVEN = "given"  # stands for an encoding that is not made from its name, and so is stored before all else
-_MADE_BY_NAME = ("stl2vec", "learned", *MADE_FROM_THE_SUITE)
+_MADE_BY_NAME = ("learned", *NAMES)
 _PACKAGES = ("numpy", "numba", "torch", "gymnasium", "stable-baselines3", "sb3-contrib")
 
 
 @dataclass(frozen=True)
 class Recipe:
+    """All that decides a run's result, with every default filled in."""
+
     algo: str
     suite: Suite
     encoding: str
@@ -32,21 +36,29 @@ class Recipe:
     seed: int
 
     def to_data(self) -> dict[str, Any]:
+        """The recipe as plain data, for ``run.json``."""
         plain = {"algo": self.algo, "encoding": self.encoding, "seed": self.seed}
         settings = {"settings": asdict(self.settings), "embedding": asdict(self.embedding)}
         return {**plain, **settings, "suite": self.suite.to_data()}
 
     @staticmethod
     def from_data(data: Mapping[str, Any]) -> "Recipe":
+        """The recipe that `to_data` described."""
         settings = changed(default_settings(data["algo"]), data["settings"])
         embedding = changed(Stl2vecSettings(), data["embedding"])
         return Recipe(data["algo"], Suite.from_data(data["suite"]), data["encoding"], embedding, settings, data["seed"])
 
-    @property
-    def vector_size(self) -> int:
-        return self.embedding.size if self.encoding == "stl2vec" else self.make_encoding(silent).size
+    def check(self, given: Encoding | None, policy: Any) -> None:
+        """Raise if this could not be trained with the ready-made encoding and the user's module, if there are any."""
+        trainer = trainer_class(self.algo)
+        if policy is not None and not trainer.takes_policy:
+            raise StlGymError("Only bptt trains a policy of your own.")
+        ready = given or (None if self.encoding == "stl2vec" else self.make_encoding(silent))
+        size, tracker = (ready.size, ready.tracker) if ready else (self.embedding.size, None)
+        trainer.check(self.suite, PlannedEncoding(self.encoding, size, tracker), self.settings, policy)
 
     def make_encoding(self, progress: Progress) -> Encoding:
+        """Train or make the encoding that the recipe names."""
         if self.encoding == _GIVEN:
             raise StlGymError("This run stopped before it stored its encoding. Give the same encoding again.")
         if self.encoding == "stl2vec":
@@ -73,13 +85,14 @@ class Request:
         world = earlier.suite.world if earlier and self.world is None else self.world
         base = earlier.settings if earlier and algo == earlier.algo else default_settings(algo)
         changed(base, self.settings)  # fails now, not after tasks have been generated
-        specs = (earlier.suite if earlier else default_specs(algo, world)) if self.specs is None else self.specs
+        if (specs := self.specs) is None:
+            specs = earlier.suite if earlier else trainer_class(algo).default_specs(world)
         suite = Suite.load(specs, world, self.rules or (earlier.suite.rules if earlier else None))
         suite.check_drivable()
         seed = (earlier.seed if earlier else 0) if self.seed is None else self.seed
         require_whole("The seed", seed, least=0)
 
-        name: Any = earlier.encoding if earlier else default_encoding(algo)
+        name: Any = earlier.encoding if earlier else trainer_class(algo).default_encoding
         name, given = name if self.encoding is None else self.encoding, None
         if self.encoding is not None and not (isinstance(name, str) and name in _MADE_BY_NAME):
             name, given = _GIVEN, load_encoding(self.encoding, suite)
@@ -98,10 +111,8 @@ class Request:
 def split_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Keywords for `train`, from settings among which those of STL2vec have a prefix."""
     embedding = {name.removeprefix(EMBEDDING): value for name, value in settings.items() if name.startswith(EMBEDDING)}
-    return {
-        "embedding": embedding,
-        **{name: value for name, value in settings.items() if not name.startswith(EMBEDDING)},
-    }
+    others = {name: value for name, value in settings.items() if not name.startswith(EMBEDDING)}
+    return {"embedding": embedding, **others}
 
 
 def _require_same(earlier: Recipe, asked: Recipe) -> None:
@@ -114,10 +125,9 @@ def _require_same(earlier: Recipe, asked: Recipe) -> None:
 
 
 def versions() -> dict[str, str]:
+    """The versions of Python and of the installed packages that affect results, by name."""
     found = {"stl-gym": stl_gym.__version__, "python": platform.python_version()}
     for package in _PACKAGES:
-        try:
+        with suppress(PackageNotFoundError):
             found[package] = version(package)
-        except PackageNotFoundError:
-            continue
     return found

@@ -12,6 +12,8 @@ from stl_gym.files import writing
 
 
 class Board:
+    """A new event file in ``folder``."""
+
     def __init__(self, folder: Path) -> None:
         self._path = folder / f"events.out.tfevents.{int(time.time())}.{os.getpid()}"
         self._append([Event(wall_time=time.time(), file_version="brain.Event:2")])

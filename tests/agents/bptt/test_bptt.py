@@ -20,7 +20,7 @@ needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a C
 
 
 def random_network(suite, vector=20, **sizes):
-    generator, features = np.random.default_rng(0), len(suite.world.features()) + 1
+    generator, features = np.random.default_rng(0), suite.world.observation.size
     architecture = Architecture(features, vector, len(suite.world.controls), **sizes)
     weights = {name: 2 * matrix for name, matrix in architecture.initial_weights(generator).items()}
     return architecture, weights, generator.uniform(0.1, 0.5, (2, features + (vector or len(suite)))).astype(np.float32)
@@ -56,6 +56,21 @@ def test_the_fused_loop_gives_autograds_gradient(small_suite, sizes, starts):
         for kind in (FusedLearner, TorchLearner)
     )
     assert_close(fused, plain)
+
+
+@pytest.mark.parametrize("name", ["small_suite", "yard_suite"])
+def test_the_fused_loop_drives_as_the_torch_rollout_at_every_step(name, request):
+    suite, recorded = request.getfixturevalue(name), []
+    policy, vectors, index = Policy(*random_network(suite)), load("random", suite).vectors, np.arange(6) % 2
+    starts = suite.world.sample_starts(np.random.default_rng(0), len(index))
+
+    def record(_, states):
+        recorded.append(states[: len(index)].copy())
+        return np.zeros_like(states)
+
+    FusedLearner(policy, suite, vectors).backpropagate(index, starts, 4.0, torch.ones(len(index)), record)
+    plain = stl_gym.rollout(policy, starts, vectors[index], suite.world).detach().numpy()
+    np.testing.assert_allclose(recorded[0], plain, atol=1e-4)
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_cuda)])

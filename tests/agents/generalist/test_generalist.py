@@ -6,7 +6,7 @@ import pytest
 
 import stl_gym
 from stl_gym import StlGymError, Suite
-from stl_gym.agents.generalist.lessons import draw_formulas
+from stl_gym.agents.generalist.demonstrations import draw_formulas
 from stl_gym.tasks.generation import signatures
 
 TINY = {"algo": "generalist", "attempts": 64, "batch": 60, "width": 16, "layers": 1, "validations": 2}
@@ -95,13 +95,15 @@ def test_run_takes_the_best_suited_driver(formula, driver):
     assert stl_gym.run(formula)[driver][0].satisfied
 
 
-def test_run_turns_to_the_planner_where_the_generalist_falls_short(generalist):
-    deeper = stl_gym.evaluate(generalist, "tasks-deeper", starts=1)
-    missed = [trajectory for trajectory in deeper if not trajectory.satisfied][:4]
-    assert missed
-    for trajectory in missed:
-        [(driver, [found])] = stl_gym.run(trajectory.formula, start=trajectory.states[0]).items()
-        assert "planner" in driver and found.satisfied
+def test_run_turns_to_the_planner_where_the_generalist_falls_short(monkeypatch):
+    formula, idle = "F (r3 & F r1) & G !r2", stl_gym.agents.load("generalist")
+    for parameter in idle.network.parameters():
+        parameter.data.zero_()  # it then drives straight on, however good the shipped weights are
+    assert not stl_gym.run(formula, idle)["generalist"][0].satisfied
+    shipped = {"generalist": idle, "stl2vec": stl_gym.agents.load("stl2vec")}
+    monkeypatch.setattr("stl_gym.workflows.running._shipped", shipped.get)
+    [(driver, [found])] = stl_gym.run(formula).items()
+    assert driver in ("generalist+planner", "planner") and found.satisfied
 
 
 def test_a_warm_start_keeps_the_skill_and_practises_variations(generalist):

@@ -17,10 +17,10 @@ from distributed import Client
 import stl_gym
 from stl_gym.cli import main
 from stl_gym.workflows.sweep import cluster
+from stl_gym.workflows.sweep.cluster import pack, train_elsewhere, unpack
 from stl_gym.workflows.sweep.grid import variants
 from stl_gym.workflows.sweep.jobs import Job, claim
 from stl_gym.workflows.sweep.local import run_locally
-from stl_gym.workflows.sweep.transfer import pack, train_elsewhere, unpack
 
 WORLD = """
 dynamics = "single_integrator"
@@ -91,7 +91,7 @@ def test_of_several_designs_at_once_one_gets_the_folder(tmp_path):
     assert len(refusals) == 7 and all("other arguments" in refusal for refusal in refusals)
 
 
-def test_a_parcel_never_mixes_with_another_commands_run(tmp_path):
+def test_a_packed_run_never_mixes_with_another_commands_run(tmp_path):
     unpack({"run.json": b"first"}, tmp_path)
     with pytest.raises(stl_gym.JobError, match="a different run"):
         unpack({"run.json": b"second", "log.csv": b""}, tmp_path)
@@ -204,12 +204,12 @@ def test_a_worker_carries_on_from_the_files_it_is_sent(task, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         stl_gym.train(out=tmp_path / "run", progress=stop, **arguments)
     begun = pack(tmp_path / "run")
-    parcel, reason = train_elsewhere(arguments, begun, "home", tmp_path)
-    assert reason is None and parcel["log.csv"].startswith(begun["log.csv"]) and parcel["log.csv"] != begun["log.csv"]
+    packed, reason = train_elsewhere(arguments, begun, "home", tmp_path)
+    assert reason is None and packed["log.csv"].startswith(begun["log.csv"]) and packed["log.csv"] != begun["log.csv"]
 
 
 @pytest.mark.parametrize("name", ["../run.json", "/run.json", "tensorboard/../../a.json", "..\\a.json", "agent.py"])
-def test_a_parcel_holds_only_a_runs_files(name, tmp_path):
+def test_a_packed_run_holds_only_a_runs_files(name, tmp_path):
     with pytest.raises(stl_gym.JobError, match="no file of a run"):
         unpack({"run.json": b"{}", name: b""}, tmp_path / "out" / "run")
     assert not list(tmp_path.iterdir())

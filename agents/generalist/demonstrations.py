@@ -1,4 +1,7 @@
-"""What the generalist learns from. It tries new tasks, and the planner shows what it should have done."""
+"""The data of DAgger (Ross, Gordon and Bagnell, arXiv 1011.0686), with the planner as the expert.
+
+The policy tries new tasks, and the planner corrects each whole attempt.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -19,26 +22,30 @@ from stl_gym.world.suite import Suite
 from stl_gym.world.world import World
 
 _PLANNER = GradientSolver(guesses=8, iterations=100, retries=0, hops=0, device="cpu")
-_SHARE_PUSHED = 0.15  # of attempts, which get noisy actions at first, so that lessons show how to recover
+_SHARE_PUSHED = 0.15  # of attempts, which get noisy actions at first, so that the expert shows how to recover
 _MOST_VARIATIONS = 4  # of one formula in a round, on average
 _GOOD, _NARROW = 0.2, 0.1  # robustness, in region widths
 
 
-class Lessons(NamedTuple):
-    nodes: np.ndarray  # (lessons, `LEAVES_FROM`): each one's formula
-    starts: np.ndarray  # (lessons, states)
-    actions: np.ndarray  # (lessons, horizon, controls)
-    pushed_steps: np.ndarray  # (lessons,): these first actions are not to be imitated
+class Demonstrations(NamedTuple):
+    """The expert's episodes, as open-loop plans. The fields' names are keys of a checkpoint."""
 
-    def take(self, rows: np.ndarray | slice) -> "Lessons":
-        return Lessons(*(array[rows] for array in self))
+    nodes: np.ndarray  # (demonstrations, `LEAVES_FROM`): each one's formula
+    starts: np.ndarray  # (demonstrations, states)
+    actions: np.ndarray  # (demonstrations, horizon, controls)
+    pushed_steps: np.ndarray  # (demonstrations,): these first actions are not to be imitated
 
-    def join(self, other: "Lessons") -> "Lessons":
-        return Lessons(*map(np.concatenate, zip(self, other, strict=True)))
+    def take(self, rows: np.ndarray | slice) -> "Demonstrations":
+        """Those that an index, a mask or a slice selects."""
+        return Demonstrations(*(array[rows] for array in self))
+
+    def join(self, other: "Demonstrations") -> "Demonstrations":
+        """These, then the others."""
+        return Demonstrations(*map(np.concatenate, zip(self, other, strict=True)))
 
 
 def blank_observations(world: World, nodes: np.ndarray) -> np.ndarray:
-    """Observations in which only the formula is filled in."""
+    """Observations ``(len(nodes), width)`` in which only the formulas' ``nodes`` are filled in."""
     shown = np.zeros((len(nodes), world.observation.size + layout.SIZE), np.float32)
     shown[:, world.observation.size : world.observation.size + layout.LEAVES_FROM] = nodes
     return shown
@@ -62,12 +69,14 @@ def draw_formulas(
     return like.with_formulas(formulas)
 
 
-def hold_round(
+def dagger_round(
     policy: GeneralistPolicy, suite: Suite, attempts: int, generator: np.random.Generator
-) -> tuple[Lessons, np.ndarray, list[Formula]]:
-    """A lesson for each attempt that proves feasible, and whether the policy failed it or only just passed.
+) -> tuple[Demonstrations, np.ndarray, list[Formula]]:
+    """Let the policy make ``attempts`` at the suite's formulas, and the planner correct them.
 
-    Last come the feasible formulas that it failed from one of the world's own starts.
+    Returns:
+        A demonstration for each attempt that proves feasible; for each of those, whether the policy failed or only
+            just passed; and the feasible formulas that it failed from one of the world's own starts.
     """
     world, unit = suite.world, suite.world.floor.region_width
     problems = _draw_problems(suite, attempts, generator)
@@ -76,20 +85,20 @@ def hold_round(
     pushed_steps *= generator.random(len(nodes)) < _SHARE_PUSHED
     tried = _attempt(policy, problems, nodes, pushed_steps, generator)
     own = problems.robustness(tried)
-    # Staying close to the policy's own way makes lessons agree with each other.
-    actions, taught = _polish(problems, tried, pushed_steps)
-    if len(poor := np.flatnonzero(((taught < _GOOD * unit) | (own <= 0)) & (pushed_steps == 0))):
+    # Staying close to the policy's own way makes demonstrations agree with each other.
+    actions, expert = _polish(problems, tried, pushed_steps)
+    if len(poor := np.flatnonzero(((expert < _GOOD * unit) | (own <= 0)) & (pushed_steps == 0))):
         plans = _PLANNER.solve(problems[poor], generator, silent).actions
         scores = problems[poor].robustness(plans)
-        better = (scores > 0) & ((own[poor] <= 0) | (scores > taught[poor] + _NARROW * unit))
+        better = (scores > 0) & ((own[poor] <= 0) | (scores > expert[poor] + _NARROW * unit))
         if better.any():
-            actions[poor[better]], taught[poor[better]] = _polish(problems[poor[better]], plans[better], 0)
-    failed = (own <= 0) | ((own < _NARROW * unit) & (taught > own + _NARROW * unit))
-    lessons = Lessons(nodes, problems.starts, actions.astype(np.float32), pushed_steps)
-    failed &= (pushed_steps == 0) & (taught > 0)
+            actions[poor[better]], expert[poor[better]] = _polish(problems[poor[better]], plans[better], 0)
+    failed = (own <= 0) | ((own < _NARROW * unit) & (expert > own + _NARROW * unit))
+    demos = Demonstrations(nodes, problems.starts, actions.astype(np.float32), pushed_steps)
+    failed &= (pushed_steps == 0) & (expert > 0)
     low, high = np.array(list(world.start.values())).T
     missed = problems.index[failed & (own <= 0) & ((low <= problems.starts) & (problems.starts <= high)).all(axis=1)]
-    return lessons.take(taught > 0), failed[taught > 0], [suite[index] for index in missed]
+    return demos.take(expert > 0), failed[expert > 0], [suite[index] for index in missed]
 
 
 def _draw_problems(suite: Suite, attempts: int, generator: np.random.Generator) -> Problems:
@@ -109,14 +118,14 @@ def _attempt(
     pushed_steps: np.ndarray,
     generator: np.random.Generator,
 ) -> np.ndarray:
-    world, states, memory, actions = problems.suite.world, problems.starts, None, []
+    world, states, hidden, actions = problems.suite.world, problems.starts, None, []
     tracker, shown = Tracker(world, len(nodes)), blank_observations(world, nodes)
     push = generator.uniform(0, 0.3, len(nodes))
     for t in range(world.horizon):
         shown[:, : world.observation.size] = world.observation.observe(states, t)
         tracker.record(states[:, None], t)
         tracker.write(t, shown)
-        chosen, memory = policy.act(shown, memory)
+        chosen, hidden = policy.act(shown, hidden)
         actions.append(generator.normal(chosen, (push * (t < pushed_steps))[:, None]).clip(-1, 1))
         states = world.simulate(states, actions[-1][:, None])[:, 1]
     return np.stack(actions, axis=1)

@@ -1,0 +1,1 @@
+from .vec_env import StlVecEnv as StlVecEnv

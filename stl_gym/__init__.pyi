@@ -1,0 +1,44 @@
+# The package's exports. Each is imported on first use, and type checkers read them here.
+from . import agents as agents
+from . import embeddings as embeddings
+from .agents.bptt.rollout import rollout as rollout
+from .agents.evaluation import evaluate as evaluate
+from .agents.exporting import export as export
+from .embeddings.stl2vec.training import embed as embed
+from .envs.portable import portable_spec as portable_spec
+from .envs.wrappers import DeclareHorizon as DeclareHorizon
+from .envs.wrappers import NumericInfo as NumericInfo
+from .envs.wrappers import StlReward as StlReward
+from .envs.wrappers import VectorNumericInfo as VectorNumericInfo
+from .errors import JobError as JobError
+from .errors import StlGymError as StlGymError
+from .language.corrections import Corrections as Corrections
+from .language.translator import Translator as Translator
+from .logic.engine import Engine as Engine
+from .logic.formula import Formula as Formula
+from .logic.syntax.parser import parse as parse
+from .planning.planner import plan as plan
+from .rendering.animation import save_gif as save_gif
+from .rendering.figures import plot as plot
+from .tasks.generation import generate_tasks as generate_tasks
+from .workflows.checking import check as check
+from .workflows.comparison import compare as compare
+from .workflows.finetuning import finetune as finetune
+from .workflows.play.loop import play as play
+from .workflows.running import run as run
+from .workflows.saying import say as say
+from .workflows.saying import translate as translate
+from .workflows.studies.language import study_language as study_language
+from .workflows.studies.reproduction import reproduce as reproduce
+from .workflows.sweep.sweeping import sweep as sweep
+from .workflows.training.pipeline import train as train
+from .world.dynamics import Dynamics as Dynamics
+from .world.monitor import Monitor as Monitor
+from .world.shapes import Box as Box
+from .world.shapes import Disc as Disc
+from .world.shapes import Polygon as Polygon
+from .world.suite import Suite as Suite
+from .world.trajectory import Trajectory as Trajectory
+from .world.world import World as World
+
+__version__: str
