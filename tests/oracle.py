@@ -160,8 +160,10 @@ def is_conditional(formula: f.Formula, sign: int) -> bool:
     def is_duty(part: f.Formula) -> bool:
         if isinstance(part, f.Junction):
             return all(map(is_duty, part.operands))
-        return isinstance(part, f.Eventually | f.Next | f.TimedBinary | f.StrongRelease)
+        if isinstance(part, f.Eventually if sign > 0 else f.Always):
+            return isinstance(part.operand, f.Comparison) or isinstance(part.operand, f.Not) != (sign > 0)
+        return sign > 0 and isinstance(part, f.TimedBinary | f.StrongRelease)
 
-    if sign < 0:
-        return isinstance(formula, f.And | f.Iff)
-    return isinstance(formula, f.Implies | f.Iff) or (isinstance(formula, f.Or) and not is_duty(formula))
+    if isinstance(formula, f.Or if sign > 0 else f.And):
+        return not is_duty(formula)
+    return isinstance(formula, f.Iff | f.Implies if sign > 0 else f.Iff)

@@ -83,7 +83,7 @@ def against_the_path_judge(formula, shapes, trace, known_horizon):
         return f"satisfied at {robustness}, but the judge rejects it"
     if not satisfied and path_judge.accepts(formula, shapes, named, CLEAR_MARGIN):
         return f"refused at {robustness}, but the judge finds a clear margin"
-    if robustness > stl_gym.Engine([formula], SIGNALS, regions).robustness(trace, 0):
+    if robustness > stl_gym.Engine([formula], SIGNALS, regions).robustness(trace, 0) + 1e-9:
         return f"{robustness} is above the robustness of the samples"
     if Explanation(engine, trace).reasons[0][2:] != (robustness, satisfied):
         return f"the explanation differs from {robustness}"

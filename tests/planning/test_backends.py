@@ -19,4 +19,4 @@ def test_a_tensor_backend_works_in_inference_mode(small_suite):
     with torch.inference_mode():
         backend = TensorBackend(problems, "cpu")
         found = backend.fetch(backend.gradient(backend.send(actions), 3.0))
-    np.testing.assert_allclose(found, CompiledBackend(problems)(actions, 3.0), atol=1e-9)
+    np.testing.assert_allclose(found, CompiledBackend(problems).gradient(actions, 3.0), atol=1e-9)

@@ -115,8 +115,12 @@ class Explanation:
         while operands and number not in operands:
             if isinstance(self._graph.primitives[number], Pad) and step >= self._graph.length:
                 return None
+            if isinstance(self._graph.primitives[number], Margin):  # a handover's samples, lower only by rounding
+                number, step = next(iter(self._graph.primitives[use.primitive].operands)), 0
+                continue
             if number in paths.clauses:
                 clause, margin = paths.describe(paths.clauses[number])
+                step = max(step - (number in paths.arrivals), 0)
                 self.reasons.append(Reason(clause, step, as_robustness(value), value > 0))
                 self.between = self._worst_between(margin, step)
                 return None

@@ -55,15 +55,18 @@ def is_open_ended(part: Node) -> bool:
 
 def has_trigger(formula: f.Formula, sign: int) -> bool:
     """Whether ``sign`` times the formula says "if this, then that". A mere choice between duties does not."""
-    if isinstance(formula, f.Or):
-        return sign > 0 and not _is_duty(formula)
-    return isinstance(formula, f.Iff | (f.Implies if sign > 0 else f.And))
+    if isinstance(formula, f.Or if sign > 0 else f.And):
+        return not _is_duty(formula, sign)
+    return isinstance(formula, f.Iff) or (sign > 0 and isinstance(formula, f.Implies))
 
 
-def _is_duty(formula: f.Formula) -> bool:
+def _is_duty(formula: f.Formula, sign: int) -> bool:
+    """``F[0,2] !a`` is none: as one choice of several, it says "if a lasts"."""
     if isinstance(formula, f.Junction):
-        return all(map(_is_duty, formula.operands))
-    return isinstance(formula, f.Eventually | f.Next | f.Until | f.ExclusiveUntil | f.StrongRelease)
+        return all(_is_duty(operand, sign) for operand in formula.operands)
+    if isinstance(formula, f.Eventually if sign > 0 else f.Always):
+        return isinstance(formula.children[0], f.Comparison) or isinstance(formula.children[0], f.Not) == (sign < 0)
+    return sign > 0 and isinstance(formula, f.Until | f.ExclusiveUntil | f.StrongRelease)
 
 
 def may_be_infinite(formula: f.Formula) -> bool:

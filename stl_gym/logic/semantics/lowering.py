@@ -11,6 +11,7 @@ from stl_gym.logic import formula as f
 from stl_gym.logic.analysis.structure import has_trigger, region_roles
 from stl_gym.logic.rules import Rules
 from stl_gym.logic.semantics import primitives as p
+from stl_gym.logic.semantics.handovers import handovers
 from stl_gym.logic.semantics.operators import define
 from stl_gym.logic.semantics.paths import Paths
 from stl_gym.logic.semantics.primitives import MAX, MIN, Extreme, Graph, Pad, Until, Window
@@ -37,22 +38,29 @@ class Lowering(Graph):
         position = [name for name in "xy" if rules.whole_path and name in signals]
         self._paths = [Paths(self, self.literals, position, solid_edges) for solid_edges in (False, True)]
         self.paths = self._paths[0]  # of the latest formula
-        self._lowered: dict[tuple[f.Formula, int, End, Paths], int] = {}
+        self._lowered: dict[tuple[f.Formula, int, End, Paths, bool], int] = {}
 
     def add_formula(self, formula: f.Formula) -> int:
         """Add a formula's primitives, and return the number of the one that gives its robustness."""
         # Two walls that touch must leave no gap of width 0 for a path to slip through.
-        self.paths = self._paths[self.rules.whole_path and len(region_roles(formula).forbidden) > 1]
+        _, forbidden, triggers = region_roles(formula) if self.rules.whole_path else [frozenset[str]()] * 3
+        self.paths, self._root = self._paths[len(forbidden | triggers) > 1], formula
         return self._lower(formula, 1, End.UNREACHED)
 
     def _lower(self, formula: f.Formula, sign: int, end: End) -> int:
         """The primitive for ``sign`` times the robustness."""
-        key = formula, sign, end, self.paths
+        key = formula, sign, end, self.paths, formula is self._root
         if key not in self._lowered:
             may_be_triggered = self.rules.duties and end in (End.FORGIVEN, End.FAILED_UNLESS_TRIGGERED)
             end = End.CUT if may_be_triggered and has_trigger(formula, sign) else end
             self._lowered[key] = self._meaning(formula, sign, end)
+            if formula is self._root and self.paths.columns:
+                self._lowered[key] = self.extreme(MIN, [self._lowered[key], self._handovers(formula)])
         return self._lowered[key]
+
+    def _handovers(self, formula: f.Formula) -> int | None:
+        samples = Lowering(list(self.columns), self._regions, self.length, self.rules.at_samples)
+        return handovers(samples, samples.add_formula(formula), self, self.paths)
 
     def _meaning(self, formula: f.Formula, sign: int, end: End) -> int:
         match formula:
@@ -69,7 +77,7 @@ class Lowering(Graph):
         return define(
             formula,
             lambda part, flip: self._lower(part, sign * flip, end),
-            lambda kind, operands: self._junction(kind * sign, tuple(operands)),
+            lambda kind, operands: self.add(Extreme(kind * sign, tuple(operands))),
             lambda kind, body, interval: self._window(kind, body, interval, sign, end),
             lambda kept, taken, interval, flip: self._until(kept, taken, interval, sign * flip, end, flip),
         )
@@ -86,9 +94,6 @@ class Lowering(Graph):
         self.atoms.setdefault(number, comparison)
         self.literals.setdefault(number, (comparison, sign))
         return number
-
-    def _junction(self, kind: int, operands: tuple[int, ...]) -> int:
-        return self.add(Extreme(kind, (*operands, *(self.paths.bridges(operands) if kind == MIN else ()))))
 
     def _padded(self, operand: int, missing: float) -> int:
         return self.add(Pad(missing, (operand,))) if missing else operand
@@ -121,12 +126,13 @@ class Lowering(Graph):
             return number if sign > 0 else self.negated(number)
 
         def until(left: int, right: int, last: int, missing: float) -> int:
-            return own(self.add(Until(first, last, (self._padded(left, missing), self._padded(right, missing)))))
+            operands = self._padded(left, missing), self._padded(right, missing)
+            return own(self.add(Until(first, last, operands)) if last else operands[1])
 
         missing = sign * _missing(end, sign)
         goal = self.extreme(MIN * sign, [self._lower(x, sign * flip, kept_end if x is kept else end) for x in taken])
         if last == 0:
-            return own(self._padded(own(goal), missing))
+            return until(goal, own(goal), 0, missing)
         left = self._lower(kept, sign * flip, kept_end)
         if sign > 0:
             way = self.paths.along(left) if kept in taken else self.paths.towards(left, goal)

@@ -5,7 +5,7 @@ form, since the least of a conjunction is the least of its clauses' least values
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, product
 
@@ -31,7 +31,7 @@ class Paths:
     """Adds to a graph the primitives for paths. Each has its value at the step where the path begins.
 
     ``literals`` names the graph's atoms, and ``position`` the signals that move. With none, nothing is added.
-    With ``solid_edges``, a path that touches a forbidden region's edge has entered it.
+    With ``solid_edges``, a path that touches the edge of a forbidden region or a trigger has entered it.
     """
 
     def __init__(
@@ -44,8 +44,8 @@ class Paths:
         self._trees: dict[tuple[int, f.Formula | None], _Tree] = {}
         self._normal_forms: dict[_Tree, list[Clause]] = {}
         self._steps: dict[int, int | None] = {}
-        self._windows: set[int] = set()  # those made here
         self.clauses: dict[int, Clause] = {}  # by the primitive for their path
+        self.arrivals: set[int] = set()  # those of them that have their value at the step where the path ends
         self.excusable: dict[int, int] = {}  # for a path that may be excused, the path itself
 
     def along(self, condition: int) -> int | None:
@@ -79,18 +79,30 @@ class Paths:
         """The least over the paths between the steps from ``first`` to ``last``; None is the end of the trace."""
         if last is not None:
             step, last = self._graph.add(Pad(math.inf, (step,))), last - 1
-        self._windows.add(window := self._graph.add(Window(MIN, first, last, (step,))))
-        return window
+        return self._graph.add(Window(MIN, first, last, (step,)))
 
-    def bridges(self, conjuncts: Sequence[int]) -> list[int]:
-        """The paths where one conjunct's window ends and another's begins, as in ``G[0,5] p & G[6,9] p``."""
-        if not (self._is_on and any(self._segments.facts(conjunct).is_temporal for conjunct in conjuncts)):
-            return []
-        windows = dict.fromkeys(self._demands(conjuncts))
-        firsts = {(condition, first) for condition, first, _ in windows}
-        meetings = dict.fromkeys((each, last) for each, _, last in windows if (each, last + 1) in firsts)
-        steps = ((self.along(condition), int(last)) for condition, last in meetings)
-        return [self.during(step, last, last + 1) for step, last in steps if step is not None]
+    def is_about_position(self, number: int) -> bool:
+        """Whether a primitive is a condition on the present position, and on nothing else."""
+        facts, is_condition = self._segments.facts(number), isinstance(self._graph.primitives[number], Extreme | Margin)
+        return is_condition and facts.degree > 0 and not (facts.reads_others or facts.is_temporal)
+
+    def can_be_jumped(self, condition: int) -> bool:
+        """Whether a condition on the position may hold at both ends of a step, but not between them."""
+        return self.along(condition) is not None
+
+    def unless_jumped(self, condition: int, to_start: bool) -> int:
+        """A condition on the position that also fails at the start, or at the end, of a step that jumps out of it."""
+        graph, segments, marks = self._graph, self._segments, []
+        for clause in (each for each in self._normal_form(self._tree(condition)) if self._clause(each) is not None):
+            literals = _literals(clause)
+            if list(clause) == literals and (least := segments.least(literals)) is not None:
+                # If the other end fails too, the step is no jump.
+                other_end = graph.extreme(MIN, [segments.failure(literal, int(to_start)) for literal in literals])
+                mark = graph.add(Extreme(MAX, (least, other_end)))
+                marks.append(self._next(mark) if to_start else mark)
+                self.clauses[marks[-1]] = clause
+                self.arrivals.add(mark)
+        return graph.extreme(MIN, [condition, *marks])
 
     def describe(self, clause: Clause) -> tuple[f.Formula, int]:
         """The part of a clause that is about the position: as a formula, and as a primitive at the samples."""
@@ -115,22 +127,6 @@ class Paths:
             list(clause) == (literals := _literals(clause)) and self._segments.lies_beyond(literals, lines)
             for clause in self._normal_form(self._tree(kept))
         )
-
-    def _demands(self, conjuncts: Iterable[int]) -> Iterator[tuple[int, float, float]]:
-        """Each condition that a conjunction demands, with the first and the last step of its window."""
-        pending, seen = [(conjunct, 0.0, 0.0) for conjunct in conjuncts], set()
-        while pending:
-            number, start, stop = demand = pending.pop()
-            if demand in seen or number in self._windows:
-                continue
-            seen.add(demand)
-            match self._graph.primitives[number]:
-                case Extreme(-1, operands) | Pad(_, operands):
-                    pending += [(operand, start, stop) for operand in operands]
-                case Window(sign, first, last, (operand,)) if sign == MIN or first == last:
-                    pending.append((operand, start + first, math.inf if last is None else stop + last))
-                case _:
-                    yield demand
 
     def _tree(self, number: int, name: f.Formula | None = None) -> _Tree:
         if name is None and number in self._literals:
@@ -172,7 +168,7 @@ class Paths:
     def _clause(self, clause: Clause) -> int | None:
         graph, segments, literals = self._graph, self._segments, _literals(clause)
         if not literals:
-            return self._shifted(clause[0]) if len(clause) == 1 else None
+            return None
         if len(clause) == 1 and isinstance(clause[0], Literal) and segments.line(clause[0]) is not None:
             return None  # a half-plane that holds both ends holds the path
 
@@ -189,10 +185,12 @@ class Paths:
             from_start = graph.extreme(MIN, [leaf, None if untriggered is None else graph.negated(untriggered)])
             return graph.add(Extreme(MAX, (self._next(leaf), from_start)))
 
-        is_flat, (name, *others) = not any(isinstance(x, _Junction) for x in clause), {x.name for x in literals}
-        if self._solid_edges and list(clause) == literals and not others and is_outside(name):
-            literals = [replace(literal, holds_at_zero=False) for literal in literals]
-        if is_flat and (least := segments.least(literals)) is not None:
+        is_flat = not any(isinstance(part, _Junction) for part in clause)
+        if self._solid_edges and is_flat and all(x.holds_at_zero == is_outside(x.name) for x in literals):
+            solid = [replace(literal, holds_at_zero=False) for literal in literals]
+        else:
+            solid = literals
+        if is_flat and (least := segments.least(solid)) is not None:
             step = graph.extreme(MAX, [self._next(least), *(on_the_way(x) for x in clause if isinstance(x, int))])
         else:
             points = (
@@ -202,15 +200,6 @@ class Paths:
             step = graph.extreme(MIN, dict.fromkeys(points))
         self.clauses[step] = clause
         return step
-
-    def _shifted(self, leaf: _Tree) -> int | None:
-        """``G X p`` asks for p at consecutive steps, as ``G p`` does."""
-        match self._graph.primitives[leaf] if isinstance(leaf, int) and leaf not in self._windows else None:
-            case Window(_, first, last, (operand,)) if first == last:
-                padded = self._graph.primitives[operand]
-                step = self.along(padded.operands[0] if isinstance(padded, Pad) else operand)
-                return None if step is None else self.during(step, first, first + 1)
-        return None
 
     def _built(
         self, clause: Clause, value: Callable[[Literal | int], int | None], missing_fails: bool = False

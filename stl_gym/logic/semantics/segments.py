@@ -127,6 +127,11 @@ class Segments:
     def at_sample(self, literal: Literal) -> int:
         return self._margin(self._sum(literal.terms, literal.constant), literal)
 
+    def failure(self, literal: Literal, share: float) -> int:
+        """The margin by which a literal fails at this share of the step."""
+        opposite = replace(literal, holds_at_zero=not literal.holds_at_zero)
+        return self._margin(self._affine(self._value(literal, share), -1), opposite)
+
     def least(self, literals: Sequence[Literal]) -> int | None:
         """The margin of a disjunction on the whole segment, if a closed form gives it."""
         if len(literals) == 1:

@@ -82,6 +82,30 @@ def test_a_path_may_pass_through_many_rooms_in_one_step(text):
     assert check(text, JUMP, WORLD)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "!wall U (home & X (!wall U east))",
+        "(!wall U[1,1] home) & G[2,3] !wall",
+        "G[0,1] !wall & F[2,2] (!wall U east)",
+        "G[0,1] !wall & G[2,3] (x < 2 | x > 2.6)",
+        "G[0,1] (home | east) & G[2,3] !post",
+        "G (!east -> X !wall)",
+        "!(home U[0,1] wall) & X !(true U[0,1] wall)",
+    ],
+)
+def test_the_path_counts_where_one_ban_hands_over_to_another(text):
+    states, monitor = JUMP[[0, 0, 1, 1]], Monitor(text, world=WORLD, horizon=3)
+    judgement = check(text, states, WORLD)
+    assert not judgement and judgement.between_samples and judgement.reasons[-1].step == 1
+    assert list(map(monitor.step, states))[-1].lower == judgement.robustness
+    assert check(text, states, WORLD, rules="sampled")
+
+
+def test_a_jump_between_two_bans_is_free():
+    assert check("G[0,1] !wall & G[3,4] !wall", JUMP[[0, 0, 1, 1, 1]], WORLD).robustness == pytest.approx(0.4)
+
+
 def test_a_shifted_ban_restricts_the_path_too():
     assert not check("G X !wall", JUMP[[0, 0, 1]], WORLD) and check("G X !wall", JUMP, WORLD)
 
@@ -91,7 +115,7 @@ def test_rooms_that_only_touch_leave_their_edge_out():
     assert not any(check(f"G ({' | '.join(rooms[:count])})", JUMP, WORLD) for count in (3, 5))
 
 
-@pytest.mark.parametrize("text", ["G !(home | wall)", "G !home & G !wall"])
+@pytest.mark.parametrize("text", ["G !(home | wall)", "G !home & G !wall", "G !home & G (wall -> east)"])
 def test_walls_that_touch_leave_no_gap(text):
     assert not check(text, through((2, -4), (2, 4)), WORLD) and check("G !wall", through((2, -4), (2, 4)), WORLD)
 
@@ -181,6 +205,8 @@ def test_the_previous_sample(initial, expected):
         ("G (r > 0 -> F[0,2] g > 0)", "--+-", "---+", 1, None),
         ("G (r > 0 -> X g > 0)", "---+", "++++", -1, (3, True)),
         ("G (r > 0 -> G[0,5] g < 0)", "--+-", "----", 1, None),
+        ("G (X r < 0 | F[0,2] g > 0)", "---+", "----", -1, None),
+        ("!F (G[0,2] g <= 0 & G[0,2] r <= 0)", "----", "-+--", 1, None),
         ("G F[0,2] g > 0", "----", "-+--", 1, None),
         ("G (F[0,2] g > 0 | F[0,2] r > 0)", "----", "-+--", 1, None),
     ],
