@@ -22,6 +22,7 @@ from stl_gym.logic.formula import Formula
 from stl_gym.logic.rules import Rules
 from stl_gym.logic.semantics.lowering import Lowering
 from stl_gym.logic.semantics.primitives import check_beta
+from stl_gym.logic.semantics.time import in_steps
 from stl_gym.logic.syntax.parser import parse
 
 _CACHE_NUMBERS = 24_000  # what a core's second-level cache holds comfortably
@@ -92,6 +93,7 @@ class Engine:
     ``(..., len(formulas))``. With an ``index`` that broadcasts to ``(...)``, it scores each on its own
     formula. ``regions`` gives each region's name the formula that says "inside". By the default ``rules``, only the
     samples count; with ``"strict"``, so does the straight path of the signals ``x`` and ``y`` between them.
+    Bounds in seconds need the ``period`` from one sample to the next, and `formulas` holds them in steps.
     """
 
     def __init__(
@@ -100,8 +102,10 @@ class Engine:
         signals: Sequence[str],
         regions: Mapping[str, Formula] | None = None,
         rules: str = Rules.SAMPLED,
+        period: float | None = None,
     ) -> None:
-        self.formulas = tuple(map(parse, [formulas] if isinstance(formulas, str | Formula) else formulas))
+        given = [formulas] if isinstance(formulas, str | Formula) else formulas
+        self.formulas = tuple(in_steps(parse(formula), period) for formula in given)
         self.signals, self.regions = tuple(signals), FrozenDict(regions or {})
         self.scoring_rules = Rules.named(rules)
         for name in (name for name in self.signals if self.signals.count(name) > 1):

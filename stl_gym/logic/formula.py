@@ -1,13 +1,16 @@
 """The formula tree. Nodes are immutable and interned; `docs/logic.md` gives their meaning."""
 
+import math
+from dataclasses import replace
 from typing import NoReturn
 
-from stl_gym.errors import StlGymError, require_known, require_whole
+from stl_gym.errors import StlGymError, require_known
 from stl_gym.logic.syntax.expression import Expression, as_expression
+from stl_gym.logic.syntax.intervals import Bound as Bound
+from stl_gym.logic.syntax.intervals import Interval as Interval
+from stl_gym.logic.syntax.intervals import checked_interval, interval_text
 from stl_gym.logic.syntax.node import Node, node, require_name
 from stl_gym.logic.syntax.spellings import ATOM, PREFIX, SYNTAX, UNTIL, quote
-
-Interval = tuple[int, int]  # both ends included
 
 
 class Formula(Node):
@@ -18,7 +21,7 @@ class Formula(Node):
             if not isinstance(child, Formula):
                 raise StlGymError(f"An operand of {type(self).__name__} must be a formula, not {child!r}.")
         if (interval := getattr(self, "interval", None)) is not None:
-            object.__setattr__(self, "interval", _checked_interval(interval))
+            object.__setattr__(self, "interval", checked_interval(interval))
 
     def _precedence(self) -> int:
         return SYNTAX.get(type(self).__name__, (ATOM,))[0]
@@ -208,15 +211,14 @@ def operator_text(formula: Formula) -> str:
     """The formula's outermost operator with its interval, such as ``F[0,10]``."""
     interval = getattr(formula, "interval", None)
     _, *words = SYNTAX[type(formula).__name__]
-    return words[0] + ("" if interval is None else f"[{interval[0]},{interval[1]}]")
+    return words[0] + ("" if interval is None else interval_text(interval))
 
 
-def _checked_interval(interval: object) -> Interval:
-    if not (isinstance(interval, tuple | list) and len(interval) == 2):
-        raise StlGymError(f"An interval is a pair (first, last), not {interval!r}.")
-    first, last = interval
-    require_whole("An interval's start", first, least=0)
-    require_whole("An interval's end", last, least=0)
-    if last < first:
-        raise StlGymError(f"The interval [{first},{last}] ends before it starts.")
-    return int(first), int(last)
+def without_late_start(formula: Formula) -> Formula:
+    """``F[3,inf] φ`` as ``F[3,3] F φ``, and the like. Any other formula passes through."""
+    match formula:
+        case TimedUnary(_, (first, math.inf)):
+            return replace(formula, operand=replace(formula, interval=None), interval=(first, first))
+        case TimedBinary(left, _, (first, math.inf)):
+            return ExclusiveUntil(left, replace(formula, interval=None), (first, first))
+    return formula

@@ -13,7 +13,7 @@ NOTATIONS = ("infix", "prefix", "postfix")
 
 _LETTERS: dict[type[f.Formula], str] = {f.Implies: "i", f.Iff: "e"}  # as Spot and Lang2LTL write them
 _OPERATORS = f.OPERATOR_OF | {letter: kind for kind, letter in _LETTERS.items()} | {"U": f.ExclusiveUntil}
-_BOUND = r"\s*([0-9]+)\s*"
+_BOUND = r"\s*([\w.+-]+)\s*"
 _TOKEN = re.compile(rf"(`(?:[^`]|``)+`|\w+|<->|->|&&|\|\||\S)(?:\s*\[{_BOUND}[,:]{_BOUND}\])?")
 
 

@@ -12,6 +12,7 @@ from stl_gym.logic import formula as f
 from stl_gym.logic.analysis.structure import canonical, conjuncts, rewrite
 from stl_gym.logic.semantics.operators import define
 from stl_gym.logic.semantics.primitives import MAX, MIN
+from stl_gym.logic.semantics.time import in_steps
 from stl_gym.logic.syntax.parser import parse
 
 Obligation = tuple[f.Formula, bool, int]  # a formula, the value it must have, and the steps that its window has run
@@ -24,7 +25,8 @@ _EFFORT = 50_000_000  # some seconds
 
 def equivalent(one: str | f.Formula, other: str | f.Formula, effort: int = _EFFORT) -> bool:
     """Whether two formulas hold on the same infinite words. Raises `JobError` after ``effort`` steps of search."""
-    first, second = (set(conjuncts(canonical(rewrite(canonical(parse(each)), _core)))) for each in (one, other))
+    formulas = (canonical(in_steps(parse(each), None)) for each in (one, other))
+    first, second = (set(conjuncts(canonical(rewrite(each, _core)))) for each in formulas)
     search = _Search(effort)
     return search.implies(first, second) and search.implies(second, first)
 
@@ -53,6 +55,8 @@ def _core(part: f.Formula) -> f.Formula:
     def window(kind: int, body: f.Formula, interval: f.Interval | None) -> f.Formula:
         return signed(f.ExclusiveUntil(_TRUE, signed(body, kind), interval), kind)
 
+    if (shifted := f.without_late_start(part)) is not part:
+        return rewrite(shifted, _core)
     return part if _is_atom(part) or isinstance(part, f.Truth) else define(part, signed, junction, window, until)
 
 

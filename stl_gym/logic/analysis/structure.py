@@ -1,5 +1,6 @@
 """Facts that follow from a formula's tree alone."""
 
+import math
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from functools import cache
@@ -23,6 +24,7 @@ def samples_needed(formula: f.Formula, rules: Rules = Rules.CLASSIC) -> int:
     def need(part: f.Formula, sign: int, may_cut: bool) -> int:
         if isinstance(part, f.Comparison) or (may_cut and has_trigger(part, sign)):
             return 1
+        part = f.without_late_start(part)
         if is_open_ended(part):
             may_cut = rules.duties and isinstance(part, f.Always if sign > 0 else f.Eventually)
         needs = [
@@ -50,7 +52,8 @@ def _flips(part: Node, position: int) -> tuple[int, ...]:
 
 def is_open_ended(part: Node) -> bool:
     """Whether this is a temporal operator that runs to the end of the trace."""
-    return isinstance(part, f.WeakUntil | f.Release | f.StrongRelease) or getattr(part, "interval", ()) is None
+    interval = getattr(part, "interval", (0, 0))
+    return isinstance(part, f.WeakUntil | f.Release | f.StrongRelease) or interval is None or interval[1] == math.inf
 
 
 def has_trigger(formula: f.Formula, sign: int) -> bool:

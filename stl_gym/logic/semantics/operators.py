@@ -26,6 +26,8 @@ def define(
         until: ``until(φ, ψs, interval, 1)`` is ``φ Ux[interval] (all of ψs)``. With -1 it is the dual, in which
             every operand and the result are negated.
     """
+    if (shifted := f.without_late_start(formula)) is not formula:
+        return operand(shifted, 1)
     match formula:
         case f.Not(body):
             return operand(body, -1)

@@ -1,6 +1,6 @@
 """Which primitive stands for each subformula, so that results can be told in the formula's own terms."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -30,6 +30,12 @@ class Entry(NamedTuple):
     inner: bool  # it lies inside a temporal operator
 
 
+def _among(uses: Sequence[Occurrence], children: Container[object]) -> Iterator[Occurrence]:
+    """The uses of a formula's own operands, also where its definition puts other operators in between."""
+    for use in uses:
+        yield from [use] if use.formula in children else _among(use.operands, children)
+
+
 class SubformulaGraph(Lowering):
     """The primitives of one formula, as `Lowering` makes them, with its tree of occurrences under ``root``."""
 
@@ -48,7 +54,7 @@ class SubformulaGraph(Lowering):
             self._asked.append([])
             primitive = super()._lower(formula, sign, end)
             places = {child: place for place, child in enumerate(formula.children)}
-            operands = [use for use in self._asked.pop() if use.formula in places]
+            operands = list(dict.fromkeys(_among(self._asked.pop(), places)))
             operands.sort(key=lambda use: places[use.formula])
             self._uses[key] = Occurrence(formula, sign, primitive, end is not End.UNREACHED, tuple(operands))
         self._asked[-1].append(self._uses[key])

@@ -1,8 +1,10 @@
 """Text to formulas, with errors that point at the place."""
 
+import math
 import re
 from collections.abc import Callable, Collection
 from functools import cache, lru_cache
+from string import ascii_lowercase
 from typing import Any, NamedTuple, TypeVar
 
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken, v_args
@@ -11,9 +13,12 @@ from stl_gym.errors import StlGymError, require_known
 from stl_gym.limits import MAX_FORMULA_CHARACTERS
 from stl_gym.logic import formula as f
 from stl_gym.logic.syntax.expression import FUNCTIONS, Expression, Number, Signal, apply
+from stl_gym.logic.syntax.intervals import SECONDS
 from stl_gym.logic.syntax.spellings import AND, BARE_NAME, IFF, IMPLIES, OR, PREFIX, SYNTAX, UNTIL
 
 Made = TypeVar("Made")
+
+_NUMBER = r"([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?"
 
 
 def _pattern(level: int) -> str:
@@ -39,7 +44,8 @@ _GRAMMAR = rf"""
      | (NAME | QUOTED) -> name
      | NAME "(" sum ("," sum)* ")" -> call
      | "(" iff ")"
-interval: OPEN signed ("," | ":") signed "]"
+interval: OPEN bound ("," | ":") bound "]"
+bound: signed | TIMED
 
 IFF.3: /{_pattern(IFF)}/
 IMPLIES.2: /{_pattern(IMPLIES)}/
@@ -52,7 +58,8 @@ RELATION: /[<>]=?|[≤≥]/
 SIGN: /[-+−]/
 FACTOR: /[*\/]/
 OPEN: "["
-NUMBER: /([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?/
+NUMBER: /{_NUMBER}/
+TIMED.1: /{_NUMBER}\s*({"|".join(SECONDS)}|steps?)\b(?=\s*[,:\]])/
 NAME: /{BARE_NAME}/
 QUOTED: /`([^`]|``)+`/
 %ignore /\s+/
@@ -139,7 +146,21 @@ class _Builder(Transformer[Token, _Piece]):
         return _Piece(_temporal(token, interval, operand), token.start_pos or 0)
 
     def interval(self, bracket: Token, *ends: _Piece) -> _Piece:
-        return _piece(bracket, tuple, [end.whole_number("An interval's bound") for end in ends])
+        numbers, units = zip(*(end.value for end in ends), strict=True)
+        bounds = []
+        for end, number, unit, other in zip(ends, numbers, units, reversed(units), strict=True):
+            unit = unit or (other if 0 < number < math.inf else None)  # [100,500ms] starts at 100 ms
+            bounds.append(_made_at(end.position, f.Bound, number, unit) if unit else number)
+        return _piece(bracket, tuple, bounds)
+
+    def bound(self, end: _Piece | Token) -> _Piece:
+        if isinstance(end, Token):
+            digits = end.rstrip(ascii_lowercase)
+            unit = end.removeprefix(digits)
+            return _piece(end, tuple, [float(digits), "steps" if unit == "step" else unit])
+        if end.value is not Signal("inf") and not (isinstance(end.value, Number) and end.value.value >= 0):
+            raise ParseError("An interval's bound must be a number, 0 or more, or inf.", "", end.position)
+        return _Piece((getattr(end.value, "value", math.inf), None), end.position)
 
     def comparison(self, *parts: Any) -> _Piece:
         links = [

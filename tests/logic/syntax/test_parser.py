@@ -105,9 +105,9 @@ def test_backticks_quote_a_name():
     ("marked", "reason"),
     [
         ("F^[5,2] x > 0", "ends before it starts"),
-        ("F[^-1,2] x > 0", "whole number"),
-        ("F[0,^1.5] x > 0", "whole number"),
-        ("F[0,^inf] r1", "whole number"),
+        ("F[^-1,2] x > 0", "0 or more"),
+        ("F[0,^1.5steps] x > 0", "whole number"),
+        ("F[0,^nan] r1", "0 or more, or inf"),
         ("F[0 ^20] r1", "expected ','"),
         ("F[0,20 ^r1", "expected ']'"),
         ("F[0,20^) r1", "expected ']'"),
