@@ -1,173 +1,156 @@
-"""Traces in CSV files, as people save them: any usual delimiter, a title above the header, blank lines."""
+"""The rows of a text file, a block at a time, so that only the columns in use are ever held."""
 
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
-from itertools import islice
-from operator import itemgetter
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from typing import IO, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
 
-from stl_gym.errors import StlGymError, require_known
-from stl_gym.files import PathLike, exists, read_text
-from stl_gym.limits import require_memory
-from stl_gym.traces import cells as trace_cells
-from stl_gym.traces.trace import NO_TIME_HINT, Trace, place_of, require_even, require_finite, stacked, time_column
+from stl_gym.errors import StlGymError
+from stl_gym.traces.header import COMMENT, Header
 
-_DELIMITERS = "\t;,|"  # by preference: a name may well hold a comma, but hardly a tab
-_MOST_LINES_ABOVE_THE_HEADER = 200
-_MEMORY_FOR_A_BYTE = 12
-_ONLY_NUMBERS = re.compile(r'[-+\d.,;|\s"]*\d[-+\d.,;|\seE"]*')
-
-
-class _Header(NamedTuple):
-    line: int
-    delimiter: str
-    names: list[str]
+_BLOCK = 2**21  # characters
+_MOST_LINES_IN_A_CELL = 1000
+_SUMMARY = re.compile(r'(?i)[\s,;|"]*+((grand |sub)?totals?|sum|summe|gesamt|average|avg|mean|mittelwert)\b')
 
 
-class _Columns(NamedTuple):
-    values: Mapping[str, np.ndarray]
-    shown: Mapping[str, Any]  # as messages quote them
-    lines: np.ndarray
+class Batch(NamedTuple):
+    cells: list[pa.Array]  # the text of each chosen column, without the spaces around it
+    lines: range | np.ndarray  # each row's line in the file
 
 
-def read_trace(
-    path: PathLike,
-    wanted: Sequence[str],
-    check: Callable[[Iterable[str]], None],
-    time: str | None = None,
-    decimal: str | None = None,
-) -> Trace:
-    """The ``wanted`` columns of a file, whose names go through ``check`` first. Other columns may hold anything."""
-    if decimal is not None:
-        require_known("decimal mark", decimal, ".,")
-    if exists(path):
-        require_memory(f"Reading {path}", _MEMORY_FOR_A_BYTE * Path(path).stat().st_size)
-    text = read_text(path)
-    try:
-        header = _find_header(text, wanted)
-        check(header.names)
-        return _read(text, header, wanted, time_column(header.names, time), decimal)
-    except (StlGymError, csv.Error) as error:
-        raise StlGymError(f"{path}: {error}") from None
+class Rows:
+    """The chosen columns under a header. ``has_time`` says that a time column would show a lost sample."""
 
+    def __init__(self, header: Header, names: Sequence[str], has_time: bool) -> None:
+        self._header, self._has_time = header, has_time
+        self._positions = [header.names.index(name) for name in names] or [0]
+        self._blank = 0  # the line of a row that may be a lost sample
 
-def _find_header(text: str, wanted: Sequence[str]) -> _Header:
-    """The first line with all the wanted names; failing that, the likeliest, so that a message can list its names."""
-    sniffer, candidates = csv.Sniffer(), []
-    sniffer.preferred = list(_DELIMITERS)
-    for number, line in enumerate(islice(_lines(text), _MOST_LINES_ABOVE_THE_HEADER + 1), start=1):
-        line = line.strip(" \n").removeprefix("#").lstrip(" ")  # NumPy writes its header as a comment
+    def batches(self, head: str, rest: IO[str]) -> Iterator[Batch]:
+        """``head`` holds the first whole lines after the header, and ``rest`` the others."""
+        line, last, first_row = self._header.last_line + 1, None, ""
+        for block in _blocks(head, rest):
+            block = _single_spaced(block) if self._header.delimiter == " " else block
+            count = block.count("\n")
+            batch = self._regular(block, range(line, line + count)) or self._irregular(block, line)
+            if len(batch.lines):
+                first_row = first_row or block.split("\n", batch.lines[0] - line + 1)[-2]
+                lines_after = line + count - batch.lines[-1]
+                last = batch.lines[-1], block.rsplit("\n", lines_after + 1)[-lines_after - 1]
+                yield batch
+            line += count
+        if last is None:
+            raise StlGymError(f"There are no rows under the header in row {self._header.line}.")
+        if (summary := _SUMMARY.match(last[1])) and not _SUMMARY.match(first_row):
+            raise StlGymError(f"Row {last[0]} begins with {summary[1]!r}, so it is a summary and no sample. Delete it.")
+
+    def _regular(self, block: str, lines: range) -> Batch | None:
+        """Arrow reads a block in which each line is a whole row. Anything else gives None."""
+        header, data = self._header, block.encode()
+        if self._blank or b"\n#" in data or COMMENT.match(block) or (b'"' in data and _has_loose_quotes(data, header)):
+            return None
+        width = len(header.names)
+        is_closed = data[: data.index(b"\n")].count(header.delimiter.encode()) == width and b'"' not in data
+        names = [str(position) for position in range(width + is_closed)]  # each row may end in a delimiter
+        chosen = [names[position] for position in self._positions] + names[width:]
         try:
-            delimiter = sniffer.sniff(re.sub(r""""[^"]*"|['"]""", "_", line[:2000]), _DELIMITERS).delimiter
-        except csv.Error:
-            delimiter = ";"  # one column, in which a comma can only be part of a number
-        names = [name.strip() for name in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
-        while names and not names[-1]:
-            names.pop()
-        if wanted and set(wanted) <= set(names):
-            return _Header(number, delimiter, names)
-        if names and not _ONLY_NUMBERS.fullmatch(line):
-            candidates.append(_Header(number, delimiter, names))
-        elif len(names) > 1:  # the samples have begun
-            break
-    if not candidates:
-        raise StlGymError("There is no header. A trace needs a line of column names above its numbers.")
-    return max(candidates, key=lambda header: (len(set(wanted) & set(header.names)), len(header.names)))
+            table = arrow_csv.read_csv(
+                pa.BufferReader(data),
+                arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+                arrow_csv.ParseOptions(delimiter=header.delimiter),
+                arrow_csv.ConvertOptions(column_types=dict.fromkeys(chosen, pa.string()), include_columns=chosen),
+            )
+        except pa.ArrowInvalid:
+            return None
+        cells = [column.combine_chunks() for column in table.columns]
+        if len(table) != len(lines) or (is_closed and pc.max(pc.binary_length(cells.pop())).as_py()):
+            return None
+        if (
+            not block.isascii()
+            or (b" " in data and header.delimiter != " ")
+            or (b"\t" in data and header.delimiter != "\t")
+        ):
+            cells = [pc.utf8_trim_whitespace(column) for column in cells]
+        has_blank_row = not pc.min(reduce(pc.add, map(pc.binary_length, cells))).as_py()
+        return None if has_blank_row else Batch(cells, lines)
+
+    def _irregular(self, block: str, first_line: int) -> Batch:
+        """Python's reader is slower, but gives each row's line, which blank lines, comments and faults need."""
+        header, width = self._header, len(self._header.names)
+        if '"' in block:  # a strict reader notices an unclosed quote, but also minds spaces after a closed one
+            block = re.sub(rf'" +(?=[{header.delimiter}\n])', '"', block)
+            block = re.sub(r'(?m)^ *""$', "NaN", block) if width == 1 else block  # a lost sample, not spacing
+        texts = ("\n" if "#" in text and self._is_comment(text) else text for text in io.StringIO(block))
+        reader = csv.reader(texts, delimiter=header.delimiter, skipinitialspace=True, strict=True)
+        comments = {first_line + k for k, text in enumerate(io.StringIO(block)) if "#" in text} if width == 1 else ()
+        rows, lines = [], list[int]()
+        try:
+            for row in reader:
+                line = first_line + reader.line_num - 1
+                if "".join(row).strip():
+                    if self._blank or len(row) != width:
+                        self._require_whole(row, line)
+                    rows.append(row)
+                    lines.append(line)
+                elif not (self._blank or self._has_time or line in comments) and (width == 1 or len(row) >= width):
+                    self._blank = line  # but an empty line between rows of several cells is no row
+        except csv.Error as error:
+            raise StlGymError(
+                f"The text after row {lines[-1] if lines else first_line - 1} is not a table: {error}. "
+                "Is a quotation mark unmatched?"
+            ) from None
+        cells = [pa.array([row[position].strip() for row in rows], pa.string()) for position in self._positions]
+        return Batch(cells, np.array(lines, np.int64))
+
+    def _is_comment(self, text: str) -> bool:
+        header = self._header
+        may_be_a_label = header.is_labelled and text.count(header.delimiter) >= len(header.names) - 1 > 0
+        return bool(COMMENT.match(text)) and not (may_be_a_label and re.search(rf"[{header.delimiter}] *[-+.\d]", text))
+
+    def _require_whole(self, row: Sequence[str], line: int) -> None:
+        header, width = self._header, len(self._header.names)
+        if self._blank:
+            names = ", ".join(map(repr, header.names[:8]))
+            raise StlGymError(
+                f"Row {self._blank} is blank: it could be a missing sample of {names}, "
+                "or mere spacing, and the steps after it depend on which. Fill it in or delete it."
+            )
+        if len(row) < width or "".join(row[width:]).strip():
+            hint = " If its numbers have decimal commas, save it with semicolons between the cells."
+            names = f"the header in row {header.line}" if header.line else "--columns"
+            raise StlGymError(
+                f"Row {line} has {len(row)} cell(s), but {names} has {width}."
+                + (hint if header.delimiter == "," and len(row) > width else "")
+            )
 
 
-def _lines(text: str) -> Iterable[str]:
-    return (match[0] for match in re.finditer(".*\n|.+", text))
+def _blocks(head: str, rest: IO[str]) -> Iterator[str]:
+    """Whole lines, not cut inside a quoted cell."""
+    while block := head + rest.read(_BLOCK):
+        parts, quotes, head = [block], block.count('"'), ""
+        while (quotes % 2 or not parts[-1].endswith("\n")) and len(parts) < _MOST_LINES_IN_A_CELL and parts[-1]:
+            parts.append(rest.readline(_BLOCK))
+            quotes += parts[-1].count('"')
+        block = "".join(parts).rstrip("\0\x1a")  # what a logger that lost power, or DOS, leaves at the end
+        yield block if block.endswith("\n") else block + "\n"
 
 
-def _read(text: str, header: _Header, wanted: Sequence[str], clock: str | None, decimal: str | None) -> Trace:
-    names = list(dict.fromkeys([*wanted, *([clock] if clock else [])]))
-    for name in names:
-        if header.names.count(name) > 1:
-            raise StlGymError(f"Row {header.line} names {header.names.count(name)} columns {name!r}. Rename them.")
-    body = text[sum(map(len, islice(_lines(text), header.line))) :]
-    plain = None if decimal == "," else _plain(body, header, names)
-    values, shown, lines = plain or _spelled(body, header, names, clock, decimal)
-    place = partial(place_of, lines=lines)
-    if clock is not None:
-        require_even(clock, values[clock], shown[clock], place)
-    columns = [require_finite(name, values[name], place) for name in wanted]
-    return Trace(tuple(wanted), stacked(columns, len(lines)), lines, clock)
+def _single_spaced(block: str) -> str:
+    block = block.replace("\t", " ")
+    while "  " in block:
+        block = block.replace("  ", " ")
+    return block.replace("\n ", "\n").replace(" \n", "\n").lstrip(" ")
 
 
-def _plain(body: str, header: _Header, names: Sequence[str]) -> _Columns | None:
-    """NumPy reads the usual file three times as fast: commas, and no quotes, blank lines or other spellings."""
-    rows = body.rstrip("\n").split("\n")
-    if header.delimiter != "," or '"' in body or not names or not all(rows):
-        return None
-    kinds = [(f"f{position}", float if name in names else "U1") for position, name in enumerate(header.names)]
-    try:
-        table = np.loadtxt(rows, kinds, comments=None, delimiter=",", ndmin=1)
-    except ValueError:
-        return None
-    values = {name: table[f"f{header.names.index(name)}"] for name in names}
-    return _Columns(values, values, header.line + 1 + np.arange(len(rows))) if len(table) == len(rows) else None
-
-
-def _spelled(body: str, header: _Header, names: Sequence[str], clock: str | None, decimal: str | None) -> _Columns:
-    cells, lines = _cells(body, header, names, has_time=clock is not None)
-    columns, place, values = dict(zip(names, cells, strict=False)), partial(place_of, lines=lines), {}
-    if clock is not None and trace_cells.is_clock_time(columns[clock][0]):
-        values[clock] = trace_cells.seconds(clock, columns[clock], place)
-    numeric = {name: column for name, column in columns.items() if name not in values}
-    mark = decimal or trace_cells.decimal_mark(numeric, body, header.delimiter * (len(header.names) > 1), place)
-    for name, column in numeric.items():
-        advice = f"Dates must be in ISO 8601. {NO_TIME_HINT}" if name == clock else ""
-        values[name] = trace_cells.numbers(name, column, mark, place, advice)
-    return _Columns(values, columns, lines)
-
-
-def _cells(body: str, header: _Header, names: Sequence[str], has_time: bool) -> tuple[list[list[str]], np.ndarray]:
-    """The cells of the named columns, and the line of each row."""
-    if '"' in body:  # a strict reader notices an unclosed quote, but also minds spaces after a closed one
-        body = re.sub(rf'" +(?=[{header.delimiter}\n]|$)', '"', body)
-        body = re.sub(r'(?m)^ *""$', "NaN", body) if len(header.names) == 1 else body  # a lost sample, not spacing
-    reader = csv.reader(io.StringIO(body), delimiter=header.delimiter, skipinitialspace=True, strict=True)
-    positions = [header.names.index(name) for name in names] or [0]
-    pick, width, first = itemgetter(*positions), len(header.names), positions[0]
-    cells: list[str] = []
-    keep, lines, blank = cells.extend if len(positions) > 1 else cells.append, [], 0
-    try:
-        for row in reader:
-            if blank or len(row) != width or not row[first]:
-                line = header.line + reader.line_num
-                if not "".join(row).strip():
-                    # An empty line between rows of several cells is no row, and a time column would show a loss.
-                    blank = blank or (line if not has_time and (width == 1 or len(row) >= width) else 0)
-                    continue
-                _require_whole_row(row, line, header, blank)
-            keep(pick(row))
-            lines.append(reader.line_num)
-    except csv.Error as error:
-        line = header.line + (lines[-1] if lines else 0)
-        raise StlGymError(
-            f"The text after row {line} is not a table: {error}. Is a quotation mark unmatched?"
-        ) from None
-    if not lines:
-        raise StlGymError(f"There are no rows under the header in row {header.line}.")
-    return [cells[k :: len(positions)] for k in range(len(positions))], header.line + np.array(lines)
-
-
-def _require_whole_row(row: Sequence[str], line: int, header: _Header, blank: int) -> None:
-    width = len(header.names)
-    if blank:
-        raise StlGymError(
-            f"Row {blank} is blank: it could be a missing sample of {', '.join(map(repr, header.names[:8]))}, or mere "
-            "spacing, and the steps after it depend on which. Fill it in or delete it."
-        )
-    if len(row) < width or "".join(row[width:]).strip():
-        hint = " If its numbers have decimal commas, save it with semicolons between the cells."
-        raise StlGymError(
-            f"Row {line} has {len(row)} cell(s), but the header in row {header.line} has {width}."
-            + (hint if header.delimiter == "," and len(row) > width else "")
-        )
+def _has_loose_quotes(data: bytes, header: Header) -> bool:
+    """Whether a quoted cell may span lines, be unclosed or follow a space. Arrow would take those silently."""
+    codes = np.frombuffer(data, np.uint8)
+    quotes_before_line_ends = np.flatnonzero(codes == ord('"')).searchsorted(np.flatnonzero(codes == ord("\n")))
+    return bool((quotes_before_line_ends % 2).any()) or (header.delimiter != " " and b' "' in data)

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from stl_gym.arrays import as_numbers
 from stl_gym.errors import StlGymError, nearest_hint
 from stl_gym.logic.analysis.explanation import Duty, Explanation, Reason, Timeline
@@ -13,8 +15,8 @@ from stl_gym.logic.engine import Engine
 from stl_gym.logic.formula import Comparison, Formula, Region, Truth
 from stl_gym.logic.rules import Rules
 from stl_gym.logic.syntax.parser import parse
-from stl_gym.traces.csv_file import read_trace
-from stl_gym.traces.trace import Trace, from_columns
+from stl_gym.traces.reading import read_log
+from stl_gym.traces.trace import Reading, Trace, Wanted
 from stl_gym.world.diagnosis import duty_summary
 from stl_gym.world.monitor import rules_for, world_for
 from stl_gym.world.world import World, WorldLike
@@ -120,11 +122,13 @@ def check(
         for name in (name for name in wanted if name not in known):
             raise StlGymError(f"The formula's regions need a column {name!r}. {nearest_hint(name, known)}")
 
-    if isinstance(trace, str | os.PathLike):
-        recorded = read_trace(trace, wanted, check_columns, time, decimal)
-    else:
-        columns = trace if hasattr(trace, "keys") else _named_states(trace, world or World.load("paper"))
-        recorded = from_columns(columns, wanted, check_columns, time)
+    if not (isinstance(trace, str | os.PathLike) or hasattr(trace, "keys")):
+        trace = _named_states(trace, world or World.load("paper"))
+    recorded = read_log(trace, Wanted(wanted), check_columns, Reading(time, decimal=decimal)).trace(wanted)
+    for step, column in np.argwhere(np.isnan(recorded.states))[:1]:
+        raise StlGymError(f"The column {wanted[column]!r} has an empty cell at {recorded.place(step)}.")
+    if recorded.clock and (fault := recorded.clock.irregularity(recorded.place)):
+        raise StlGymError(f"{fault} Intervals count rows, so resample the trace.")
     explanation = Explanation(Engine([formula], wanted, regions, judged_by), recorded.states, recorded.place)
     first, last = explanation.reasons[0], explanation.reasons[-1]
     state = (

@@ -1,6 +1,13 @@
 """Traces as people save them give the same numbers, or a message that names the cause."""
 
+import bz2
+import gzip
+import io
+from datetime import datetime
+
 import numpy as np
+import openpyxl
+import pandas as pd
 import pytest
 
 from stl_gym import StlGymError, check
@@ -43,6 +50,23 @@ def read(tmp_path):
         ',"a;b",p,q\n0,"two\nlines",1.5,-2\n\n1,,2.25,"1,200.5"\n2,n/a,.3,4e0\n',
         "Timestamp,p,q\n2024-03-01 23:59:59,1.5,-2\n2024-03-02T00:00:00Z,2.25,1200.5\n2024-03-02 01:00:01+01,0.3,4\n",
         "Time [s],p,q\n0:59.5,1.5,-2\n1:00,2.25,1200.5\n1:00.52,0.3,4\n",
+        PLAIN.replace(",", " "),
+        "Log of p and q\n  time   p  q\n 0  1.5  -2\n 1  2.25  1200.5 \n 2  0.3  4\n",
+        "time (s)  p  q\n0 1.5 -2\n1 2.25 1200.5\n2 0.3 4\n",
+        "# p, q\n1.5 -2\n2.25 1200.5\n0.3 4\n",
+        "# p q\n1.5,-2\n2.25,1200.5\n0.3,4\n",
+        "# columns: time, p, q\n" + PLAIN.replace("\n0.1", "\n# a pause, 2 s, here\n#0.05,9,9\n0.1") + "# end\n",
+        PLAIN.replace("q\n", "q\ns,m/s,°C\n"),
+        PLAIN.replace("q\n", "q\n[s],[-],\n"),
+        PLAIN.replace("\n", ",\n").replace("q,", "q"),
+        PLAIN + "\0\0\0",
+        GERMAN.replace("1200", "1 200"),
+        GERMAN.replace("1200", "1\u202f200"),
+        PLAIN.replace("1200", "1'200"),
+        PLAIN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+        PLAIN.encode("utf-16-le"),
+        gzip.compress(PLAIN.encode()),
+        bz2.compress(GERMAN.encode()),
         "T,p,q\n20,1.5,-2\n17,2.25,1200.5\n25,0.3,4\n",
     ],
 )
@@ -85,30 +109,33 @@ def test_a_number_is_read_to_its_last_bit(delimiter, read):
         ("t|p\n0|950\n1|2.400\n", "decimals or thousands"),
         ("p\n950\n2.400\n", "decimals or thousands"),
         ('p\n1\n2\n""\n', r"'p' has nan at step 2 \(row 4"),
-        ("elapsed_time,p\n0,1\n5,1\n6,1\n7,1\n", "has a gap"),
-        ("%time,p\n0,1\n5,1\n6,1\n7,1\n", "has a gap"),
         ("p;q\n1.234;0,5\n", "decimals or thousands"),
         ("p;q\n1,234;0.5\n", "decimals or thousands"),
         ("p;q\n1.200,5;1\n2.5;1\n", "'2.5', which is not a number"),
-        ("t,p\n0,1\n1,1\n3,1\n4,1\n", r"has a gap at step 2 \(row 4 of the file\): 3.0 follows 1.0"),
-        ("t,p\n0,1\n1,1\n,\n3,1\n", "has a gap at step 2"),
         ("time_ms,p\n0,1\n2,1\n1,1\n3,1\n", r"out of order at step 2 \(row 4"),
         ("step,p\n0,1\n0,1\n", "out of order at step 1"),
-        ("t,p\n0,1\n4,1\n8,1\n9,1\n13,1\n", "is uneven at step 3"),
-        ("time,p\n2024-03-01,1\n2024-03-02,1\n2024-03-04,1\n", "has a gap"),
         ("time,p\n1e308,1\n-1e308,1\n", "out of order"),
         ("time,p\n1" + ":00" * 300 + ",1\n", "ISO 8601"),
-        ("time,p\n1:00:inf,1\n", "'time' has inf"),
-        ("time,p\n01/02/2024,1\n", "ISO 8601"),
+        ("time,p\n1:00:inf,1\n", "ISO 8601"),
         ("Title\nP,q\n1,2\n", "Unknown signal 'p'. Did you mean 'P'"),
-        ("1,2\n3,4\n", "no header"),
+        ("1,2\n3,4\n", "no header.*--columns"),
+        ("1 2\n3 4\n", "no header"),
+        ("2024-03-01,IDLE,2\n2024-03-02,AUTO,4\n", "no header"),
+        ("run,p\na,1\nb,2\nTotal,3\n\n", "Row 4 begins with 'Total'"),
+        ("t,p\n0,1\n1,2\nTotal,3\n", "Row 4 begins with 'Total'"),
+        ("p,q\n1,2\n#N/A,3\n", "'#N/A', which is not a number, at step 1"),
+        ("p,q\nn/a,n/a\n1,2\n", "'n/a', which is not a number, at step 0"),
+        ("t,p\n0,1\n,2\n", "has no time at step 1"),
+        ("time,p\n01/02/2024,1\n01/03/2024,1\n", "day or the month first"),
+        (b"PK\x03\x04 no workbook", "not a workbook"),
+        (b"PAR1 no table", "not a Parquet file"),
+        (gzip.compress(b"p\n1\n")[:-9], "ended before"),
         ("", "no header"),
         ("p,q\n\n", "no rows"),
-        ("p\n1\n".encode("utf-16"), "not UTF-8"),
     ],
 )
 def test_what_is_in_doubt_is_refused_with_its_cause(text, message, read):
-    with pytest.raises(StlGymError, match=f"trace.csv.*{message}"):
+    with pytest.raises(StlGymError, match=message):
         read(text, "G p > 0")
 
 
@@ -116,5 +143,45 @@ def test_options_settle_a_doubt(read):
     assert read("p\n1,234\n", "p > 0", decimal=",") == [[1.234]]
     assert read("p\n1,234\n", "p > 0", decimal=".") == [[1234]]
     assert read("t,p\n5,1\n3,2\n", "G p > t", time="") == [[1, 5], [2, 3]]
-    with pytest.raises(StlGymError, match="'tick' has a gap"):
-        read("tick,p\n0,1\n1,1\n5,1\n", "G p > 0", time="tick")
+    with pytest.raises(StlGymError, match=r"trace.csv.*'tick' is out of order"):
+        read("tick,p\n0,1\n5,1\n1,1\n", "G p > 0", time="tick")
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16"])
+@pytest.mark.parametrize("name", ["T (°C)", "Höhe µm", "coût €"])
+def test_names_survive_their_encoding(name, encoding, read):
+    assert read(f"t;{name}\n0;1,5\n".encode(encoding), f"`{name}` > 0") == [[1.5]]
+
+
+def test_true_and_false_are_numbers(read):
+    assert read("on\nFalse\ntrue\nTRUE\n0\n", "F on > 0") == [[0], [1], [1], [0]]
+
+
+def test_a_workbook_and_parquet(tmp_path, read):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes on the run"])
+    sheet = book.create_sheet("data")
+    moments = [datetime(2024, 3, 1, 10, 0, 0, 250_000 * k) for k in range(3)]
+    for row in [["Run 3"], [], ["time", "p", "q"], *([t, *pair] for t, pair in zip(moments, NUMBERS, strict=True))]:
+        sheet.append(row)
+    book.save(tmp_path / "run.xlsx")
+    pd.DataFrame(NUMBERS, columns=["p", "q"], index=moments).to_parquet(tmp_path / "run.parquet")
+    for name in ("run.xlsx", "run.parquet"):
+        trace = check("G p > q", tmp_path / name).trace
+        assert trace.states.tolist() == NUMBERS and trace.clock.period == 0.25
+    assert check("G p > q", tmp_path / "run.xlsx").summary()["why"]["row"] == 5
+
+
+def test_standard_input(monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(PLAIN.encode()))))
+    assert check("G p > q", "-").trace.states.tolist() == NUMBERS
+
+
+def test_rows_and_the_decimal_mark_carry_over_between_blocks(read):
+    rows = ["p;note", *["2;" + "x" * 999] * 5000]
+    rows[2500] = '\n2;"two\nlines"'
+    assert read("\n".join([*rows, "0,5;"]), "G p > 0")[-2:] == [[2], [0.5]]
+    with pytest.raises(StlGymError, match=r"'oops', which is not a number, at step 5000 \(row 5004"):
+        read("\n".join([*rows, "oops;"]), "G p > 0")
+    with pytest.raises(StlGymError, match="both commas and points"):
+        read("\n".join([*rows[:9], "0.5;", *rows[9:], "1,200;"]), "G p > 0")

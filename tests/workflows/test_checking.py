@@ -81,7 +81,7 @@ def test_regions_come_from_a_world(yard_file):
 @pytest.mark.parametrize(
     ("trace", "message"),
     [
-        ({"p": [1, None]}, "'p' has nan at step 1"),
+        ({"p": [1, None]}, "'p' has an empty cell at step 1"),
         ({"p": [1, "a"]}, "array of numbers"),
         ({"p": [1, 2], "time": [0]}, "columns of one length"),
         ({"p": []}, "0 given"),
@@ -135,7 +135,7 @@ def test_a_data_frames_index_and_zoned_times_are_checked():
 @pytest.mark.parametrize(
     ("trace", "message"),
     [
-        ({"p": np.ma.array([1.0, 2.0], mask=[False, True])}, "'p' has nan at step 1"),
+        ({"p": np.ma.array([1.0, 2.0], mask=[False, True])}, "'p' has an empty cell at step 1"),
         ({"p": ([1], [1, 2])}, "'p' must be an array of numbers"),
         ({"time": ["noon", "one"], "p": [1, 2]}, "name the right one with --time"),
     ],
