@@ -106,7 +106,7 @@ class StlReward(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs
     def _record(self, step: int, observation: Any) -> None:
         if step == len(self._trace):
             self._trace = np.concatenate([self._trace, self._trace])
-        self._trace[step], self._step = self._row(self._signals(observation)), step
+        self._trace[step], self._step = self._row.read(self._signals(observation)), step
 
     @cached_property
     def _monitor(self) -> Monitor:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from stl_gym.logic.monitor.online import Part, Status
+from stl_gym.logic.monitor.results import Part, Status
 from stl_gym.rendering import style
 from stl_gym.rendering.canvas import disc, put, pygame, text_sprite
 from stl_gym.rendering.frames import HEIGHT, WIDTH

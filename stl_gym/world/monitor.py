@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 from stl_gym.logic.analysis.structure import region_names, signals_read
 from stl_gym.logic.formula import Formula
-from stl_gym.logic.monitor.online import SignalMonitor
+from stl_gym.logic.monitor.online import Formulas, SignalMonitor, named_formulas
 from stl_gym.logic.rules import Rules
-from stl_gym.logic.syntax.parser import parse
 from stl_gym.world.world import World, WorldLike
 
 
@@ -38,16 +37,17 @@ class Monitor(SignalMonitor):
 
     def __init__(
         self,
-        formula: str | Formula,
+        formula: Formulas,
         signals: Sequence[str] | None = None,
         *,
         world: WorldLike | None = None,
         horizon: int | None = None,
         rules: str | None = None,
     ) -> None:
-        formula = parse(formula)
-        self.world = world_for(formula, world)
+        formulas = named_formulas(formula)
+        self.world = next(filter(None, (world_for(each, world) for each in formulas.values())), None)
         regions, states = (self.world.conditions, self.world.dynamics.states) if self.world else ({}, ())
-        if signals is None and states and set(signals_read(formula, regions)) <= set(states):
+        read = {name for each in formulas.values() for name in signals_read(each, regions)}
+        if signals is None and states and read <= set(states):
             signals = states
-        super().__init__(formula, signals, regions, horizon, rules_for(self.world, rules))
+        super().__init__(formulas, signals, regions, horizon, rules_for(self.world, rules))

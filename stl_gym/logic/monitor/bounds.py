@@ -8,13 +8,16 @@ the trace's length. All but negation are monotone, so `Bounds` gets each side as
 import math
 from collections.abc import Iterable
 
+import numpy as np
+
+from stl_gym.limits import require_memory
 from stl_gym.logic.backends.timelines import Timelines
+from stl_gym.logic.monitor.circuit import UNBOUNDED
 from stl_gym.logic.semantics import primitives
 from stl_gym.logic.semantics.primitives import MAX, MIN, Affine, Extreme, Graph, Input, Pad, Until, Window
 
 LOWER, UPPER = 0, 1
 UNKNOWN = -math.inf, math.inf
-UNBOUNDED = 2**62  # the length that a trace of unknown length is lowered for
 
 
 def is_unbounded(primitive: object) -> bool:
@@ -23,32 +26,31 @@ def is_unbounded(primitive: object) -> bool:
 
 
 class TimeInvariant(Graph):
-    """Its inputs are the ``margins`` of ``source``, then the ``masks``.
+    """Its inputs are the primitives of ``source`` that each sample makes ``known``, then the ``masks``.
 
     A mask is an input that is +∞ within a range of steps and -∞ outside it. The first says that the step exists.
     Each outermost window gets one too: ``F[a,b] p`` becomes ``F (mask & p)``, so its width costs nothing.
 
     ``inner`` maps the source's primitives to these. ``connectives`` are those of the source above all temporal
     ones, operands first, and ``leaves`` maps what they connect to primitives that give the same at step 0.
+    The root is the least of its ``conjuncts``, and ``bodies`` has the operand of each of these that is a G.
     """
 
     def __init__(self, source: Graph, root: int) -> None:
         super().__init__(length=UNBOUNDED)
         self.spans_read = source.spans([root])
-        self.margins = [
-            number for number in self.spans_read if isinstance(source.primitives[number], primitives.Margin)
-        ]
+        self.known = [number for number in self.spans_read if isinstance(source.primitives[number], primitives.Margin)]
         self.masks: list[primitives.Span] = []
-        self.inner = {number: self.add(Input(column)) for column, number in enumerate(self.margins)}
-        self._exists = self._mask(0, UNBOUNDED)
+        self.inner = {number: self.add(Input(column)) for column, number in enumerate(self.known)}
+        self.exists = self._mask(0, UNBOUNDED)
         for number in self.spans_read:
             primitive = source.primitives[number]
             operands = tuple(self.inner[operand] for operand in primitive.operands if operand in self.inner)
             match primitive:
                 case Pad(value):
-                    self.inner[number] = self._only_while(self._exists, operands[0], value)
+                    self.inner[number] = self._only_while(self.exists, operands[0], value)
                 case Window(sign, _, None):
-                    self.inner[number] = self._to_the_end(sign, self._exists, operands[0])
+                    self.inner[number] = self._to_the_end(sign, self.exists, operands[0])
                 case primitives.Constant(value) if math.isinf(value):
                     self.inner[number] = self.add(primitive)
                 case _ if operands:  # all else is an atom or its arithmetic
@@ -57,14 +59,14 @@ class TimeInvariant(Graph):
 
     def _split(self, source: Graph, root: int) -> None:
         self.leaves: dict[int, int] = {}
-        self.connectives: list[int] = []
+        self.connectives: dict[int, primitives.Primitive] = {}
         outer = {root}
         for number in reversed(self.spans_read):
             if number not in outer:
                 continue
             match self.primitives[self.inner[number]]:
                 case Extreme() | Affine():
-                    self.connectives.append(number)
+                    self.connectives[number] = source.primitives[number]
                     outer.update(source.primitives[number].operands)
                 case primitive if is_unbounded(primitive):
                     self.leaves[number] = self.inner[number]
@@ -75,12 +77,21 @@ class TimeInvariant(Graph):
                     self.leaves[number] = self.add(Until(0, UNBOUNDED - 1, (left, taken)))
                 case _:
                     self.leaves[number] = self.inner[number]
-        self.connectives.reverse()
+        self.connectives = dict(sorted(self.connectives.items()))
+        conjuncts = {root}
+        for number, connective in reversed(self.connectives.items()):
+            if number in conjuncts and isinstance(connective, Extreme) and connective.sign == MIN:
+                conjuncts = conjuncts - {number} | set(connective.operands)
+        self.conjuncts = sorted(conjuncts)
+        leaves = {number: self.primitives[self.leaves[number]] for number in self.conjuncts if number in self.leaves}
+        self.bodies = {
+            number: leaf.operands[0] for number, leaf in leaves.items() if isinstance(leaf, Window) and leaf.sign == MIN
+        }
 
     def _mask(self, first: int, last: int) -> int:
         if (first, last) not in self.masks:
             self.masks.append((first, last))
-        return self.add(Input(len(self.margins) + self.masks.index((first, last))))
+        return self.add(Input(len(self.known) + self.masks.index((first, last))))
 
     def _only_while(self, mask: int, operand: int, otherwise: float) -> int:
         if otherwise < 0:
@@ -126,3 +137,40 @@ class Bounds(Timelines):
         """The lower and the upper bound on a primitive of the source at a step, after `run`."""
         lower, upper = self.rows[primitive]
         return self.values.item(lower + step), self.values.item(upper + step)
+
+
+class HeldSteps:
+    """The inputs of ``graph`` at ``length`` steps from ``base`` on, and the `Bounds` that they give the ``roots``."""
+
+    def __init__(self, graph: TimeInvariant, roots: Iterable[int], length: int) -> None:
+        inputs = len(graph.known) + len(graph.masks)
+        require_memory("Monitoring this formula", 16 * length * inputs)
+        self.bounds, self.length, self.base = Bounds(graph, roots, length), length, 0
+        self.rows = np.empty((length, 2 * inputs))
+        self._masks, self._exists = graph.masks, 2 * len(graph.known)
+
+    def restart(self, base: int, kept: np.ndarray, least: int, most: int) -> None:
+        """Begin with the rows ``kept``, in a trace that will have from ``least`` to ``most`` samples."""
+        self.base, self.rows[: len(kept)] = base, kept
+        self.rows[len(kept) :, LOWER::2], self.rows[len(kept) :, UPPER::2] = UNKNOWN
+        steps = base + np.arange(self.length)[:, None]
+        firsts, lasts = np.array(self._masks).T
+        surely = (firsts <= steps) & (steps <= lasts)
+        maybe = surely.copy()
+        surely[-1], maybe[-1] = False, steps[-1] <= lasts  # the last row stands for all later steps too
+        surely[:-1, :1], maybe[:, :1] = steps[:-1] < max(least, base + len(kept)), steps < most
+        masks = self.rows[:, self._exists :]
+        masks[:, LOWER::2], masks[:, UPPER::2] = (np.where(on, math.inf, -math.inf) for on in (surely, maybe))
+
+    def put(self, step: int, known: np.ndarray) -> None:
+        """Fill in a step. A value of 0 is that of an atom with no value, and stays unknown."""
+        row = self.rows[step - self.base]
+        row[LOWER : self._exists : 2] = row[UPPER : self._exists : 2] = known
+        row[self._exists] = math.inf
+        if not known.all():
+            row[: self._exists].reshape(-1, 2)[known == 0] = UNKNOWN
+
+    def run(self) -> Bounds:
+        """The bounds, whose steps count from ``base``."""
+        self.bounds.run(self.rows[None])
+        return self.bounds

@@ -1,133 +1,108 @@
-"""Bounds on a trace's final robustness, while its states still arrive.
-
-The recent steps are held in a buffer, followed by unknown ones, and `Bounds` runs on that. Older steps are summed
-up in residuals, so the buffer's length depends on the formula alone.
-"""
+"""Bounds on a trace's final robustness, while its states still arrive."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from stl_gym.errors import StlGymError, require_whole
-from stl_gym.limits import require_memory
+from stl_gym.errors import StlGymError, require_known, require_whole
 from stl_gym.logic.analysis.structure import signals_read
-from stl_gym.logic.backends.timelines import Timelines, as_robustness
-from stl_gym.logic.engine import Engine, not_finite
-from stl_gym.logic.formula import Formula
-from stl_gym.logic.monitor.bounds import LOWER, UNBOUNDED, UNKNOWN, UPPER, Bounds, TimeInvariant
-from stl_gym.logic.monitor.residuals import Progression, ResidualBounds, ResidualTooLargeError
+from stl_gym.logic.backends.timelines import as_robustness
+from stl_gym.logic.engine import not_finite
+from stl_gym.logic.formula import And, Formula
+from stl_gym.logic.monitor.bounds import UNKNOWN
+from stl_gym.logic.monitor.circuit import UNBOUNDED, Circuit
+from stl_gym.logic.monitor.circuit_kernels import ALARMS, FAULT_STEP, SAME
+from stl_gym.logic.monitor.program import Program, entry_point
+from stl_gym.logic.monitor.results import Part, Status, Violation, status_of
 from stl_gym.logic.monitor.states import StateReader
+from stl_gym.logic.monitor.watch import Watch
 from stl_gym.logic.rules import Rules
-from stl_gym.logic.semantics.subformulas import SubformulaGraph
+from stl_gym.logic.semantics.primitives import MIN
+from stl_gym.logic.semantics.time import in_steps
 from stl_gym.logic.syntax.parser import parse
 
-_STEPS_SUMMED_AT_ONCE = 64
-_FURTHEST_REACH = 100_000
+Formulas: TypeAlias = str | Formula | Iterable[str | Formula] | Mapping[str, str | Formula]
 
 
-class Status(NamedTuple):
-    """The final robustness lies from ``lower`` to ``upper``, however the trace goes on."""
-
-    lower: float
-    upper: float
-    verdict: Literal["satisfied", "violated", "undecided"]
-
-    def __bool__(self) -> bool:
-        if self.verdict == "undecided":
-            raise StlGymError("The verdict is undecided, so it is neither true nor false. Compare .verdict instead.")
-        return self.verdict == "satisfied"
-
-
-class Part(NamedTuple):
-    """The live status of one subformula."""
-
-    subformula: Formula
-    depth: int  # in the formula's tree
-    step: int  # at which it is judged: the latest inside a temporal operator, and otherwise 0
-    status: Status
-
-    def __bool__(self) -> bool:
-        return bool(self.status)
-
-
-def _status(lower: float, upper: float) -> Status:
-    verdict: Any = "satisfied" if lower > 0 else "violated" if upper < 0 else "undecided"
-    return Status(as_robustness(lower), as_robustness(upper), verdict)
+def named_formulas(given: Formulas) -> dict[str, Formula]:
+    """One formula, several, or a mapping from names to them. One with no name is called by its text."""
+    if isinstance(given, Mapping):
+        formulas = {name: parse(formula) for name, formula in given.items()}
+    else:
+        several = given if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
+        formulas = {each if isinstance(each, str) else str(each): parse(each) for each in several}
+    if not formulas:
+        raise StlGymError("There are no formulas.")
+    return formulas
 
 
 class SignalMonitor:
-    """One formula over named signals. `stl_gym.Monitor` adds worlds, and describes the use."""
+    """Formulas over named signals. `stl_gym.Monitor` adds worlds, and describes the use.
+
+    States come in through `_read` and `_read_block` alone, so a subclass can derive further signals there.
+    """
 
     def __init__(
         self,
-        formula: str | Formula,
+        formula: Formulas,
         signals: Sequence[str] | None = None,
         regions: Mapping[str, Formula] | None = None,
         horizon: int | None = None,
         rules: str = Rules.SAMPLED,
+        period: float | None = None,
     ) -> None:
-        self.formula, self.horizon = parse(formula), horizon
-        signals = [signals] if isinstance(signals, str) else signals
-        read = signals_read(self.formula, regions or {})
-        self._engine = engine = Engine([self.formula], read if signals is None else signals, regions, rules)
-        self.rules = engine.scoring_rules
-        self._row = StateReader(engine.signals, read, ordered=signals is not None)
-        self._needed = int(engine.samples_needed[0])
-        require_whole("The samples that the formula needs", self._needed, most=UNBOUNDED // 4)
+        self.formulas, self.horizon, self.rules = named_formulas(formula), horizon, Rules.named(rules)
+        formulas = tuple(self.formulas.values())
+        self.formula = formulas[0] if len(formulas) == 1 else And(formulas)
         if horizon is not None:
             require_whole("The horizon", horizon, least=0, most=UNBOUNDED // 4)
-            engine.check_length(horizon + 1)
-        self._graph = graph = SubformulaGraph(self.formula, engine.signals, engine.regions, UNBOUNDED, self.rules)
-        self._invariant = invariant = TimeInvariant(graph, graph.root.primitive)
-        self._entries = graph.entries()
-        inner = [invariant.inner[entry.use.primitive] for entry in self._entries if entry.inner]
-        self._watched = [*invariant.leaves.values(), *inner]
-        self._progression = Progression(invariant, self._watched, _STEPS_SUMMED_AT_ONCE)
-        if (reach := self._progression.reach) > _FURTHEST_REACH:
-            raise StlGymError(
-                f"Windows inside other temporal operators look {reach:,} steps ahead; a monitor's limit is "
-                f"{_FURTHEST_REACH:,}. Leave such a window open, or judge the whole trace with check."
-            )
-        self._now = now = int(self.rules.whole_path)  # a path's margins also read the state before
-        self._margins = Timelines(graph, dict.fromkeys(invariant.margins, (now, now)))
-        self._margin_rows = np.repeat(np.array([self._margins.origins[x] + now for x in invariant.margins], int), 2)
-        self._latest = np.empty(0)
-        self._lone_margins: dict[int, Timelines] = {}
-        self._summary = ResidualBounds(graph, invariant)
-        self._buffer = np.empty((1, 0, 0))
+        signals = [signals] if isinstance(signals, str) else signals
+        read = list(dict.fromkeys(name for each in formulas for name in signals_read(each, regions or {})))
+        self.signals = tuple(read if signals is None else signals)
+        self._reader, circuit = StateReader(self.signals, read, ordered=signals is not None), Circuit(self.signals)
+        self._watches = {
+            name: Watch(in_steps(each, period), circuit, self.signals, regions, horizon, self.rules)
+            for name, each in self.formulas.items()
+        }
+        self._compile(circuit)
+        self._bind()
         self.reset()
 
     def reset(self) -> Status:
         """Begin a new trace, and return the status before any state."""
-        self.samples = self._base = 0  # `_base` is the step in the buffer's first row
-        self._most = UNBOUNDED if self.horizon is None else self.horizon + 1
-        self._least = self._needed if self.horizon is None else self._most
-        self._summing = True
-        self._residuals = self._summary.first_residuals
-        # Room for the steps that go next and those that they wait for, then for one that is wholly in the future.
-        self._rebuffer(_STEPS_SUMMED_AT_ONCE + 2 * self._progression.reach + 2, kept=slice(0, 0))
-        return self._evaluate()
+        self.samples, self._has_ended = 0, False
+        # So many samples need the circuit alone.
+        self._quick = 0 if self._followers else UNBOUNDED if self.horizon is None else self.horizon
+        self._program.reset()
+        for follower in self._followers.values():
+            follower.reset()
+        return self._conclude([], [])
 
     def step(self, state: Any) -> Status:
         """Take the next state, starting with that of step 0, and return the new status.
 
         The state is a mapping by name, or ``(signals,)`` in order. If this raises, the monitor stays as it was.
         """
-        if self.samples >= self._most:
-            raise StlGymError(f"The trace has ended at step {self._most - 1}. Call reset() to begin another.")
-        row = self._row(state)
-        if self._now:
-            row = np.concatenate([self._latest[:, -1:] if self.samples else row, row], axis=1)
-        margins = self._margins_alone(row) if self._margins.run(row) else self._margins.values[self._margin_rows]
-        held, length = self.samples - self._base, self._buffer.shape[1]
-        if held + self._progression.reach + 2 >= length:
-            self._make_room(held, length)
-        newest = self._buffer[0, self.samples - self._base]
-        newest[: len(margins)], newest[len(margins)] = margins, math.inf  # the first mask: this step exists
-        self.samples, self._latest = self.samples + 1, row
-        return self._evaluate()
+        row = self._read(state)
+        if self.samples >= self._quick:
+            return self._take(row)
+        outcome = self._advance()
+        if outcome != SAME:
+            if outcome >= 0:
+                raise self._undefined(outcome, row)
+            self.status = status_of(self._cells[self._lower], self._cells[self._upper])
+        self.samples += 1
+        return self.status
+
+    def feed(self, samples: Any) -> Status:
+        """Take many states, as `step` would one by one. If this raises, the monitor has taken none of them.
+
+        ``samples`` is a mapping or a data frame of columns, or an array ``(samples, signals)``.
+        """
+        return self._take(self._read_block(samples))
 
     def finish(self) -> Status:
         """End the trace here. Both bounds are then its exact robustness."""
@@ -136,70 +111,116 @@ class SignalMonitor:
                 f"The trace cannot end after {self.samples} samples: the verdicts so far count on the horizon of "
                 f"{self.horizon} steps. For a trace that may end early, give no horizon."
             )
-        self._engine.check_length(self.samples)
-        self._least = self._most = self.samples
-        self._set_masks()
-        return self._evaluate()
+        for watch in self._watches.values():
+            watch.engine.check_length(self.samples)
+        return self._conclude([], []) if self._has_ended else self._end([], [])
 
-    def parts(self) -> list[Part]:
-        """The live state of the formula and of each subformula, in reading order."""
-        parts, latest = [], max(self.samples - 1, 0)
-        for use, depth, inner in self._entries:
-            if inner:
-                lower, upper = self._bounds.of(self._invariant.inner[use.primitive], latest - self._base)
-            else:
-                lower, upper = self._summary.of(use.primitive)
-            status = _status(lower, upper) if use.sign > 0 else _status(-upper, -lower)
-            parts.append(Part(use.formula, depth, latest if inner else 0, status))
-        return parts
+    @property
+    def statuses(self) -> dict[str, Status]:
+        """The status of each formula, by its name. `status` is that of all together."""
+        return {name: status_of(*self._bounds(watch, watch.root)) for name, watch in self._watches.items()}
 
-    def _evaluate(self) -> Status:
-        self._bounds.run(self._buffer)
-        self._summary.run(self._bounds)
-        self.status = _status(*self._summary.of(self._graph.root.primitive))
+    @property
+    def violations(self) -> list[Violation]:
+        """The violations that the latest `step`, `feed` or `finish` found, in the order of finding."""
+        samples, logs, others = self._found
+        if samples != self.samples:
+            if not self._header[ALARMS]:
+                return []
+            logs, others = [self._program.log[: self._header[ALARMS]]], []
+        found, last = list(others), self.samples - 1
+        for alarm, step, value in (row for log in logs for row in log.tolist()):
+            name, lag = self._alarms[int(alarm)]
+            found.append(Violation(name, min(int(step) - lag, last), min(int(step), last), value))
+        distinct: dict[tuple[str, float], Violation] = {}
+        for each in sorted(found, key=lambda each: (each.found, each.at, each.robustness)):
+            distinct.setdefault((each.name, each.at), each._replace(robustness=as_robustness(each.robustness)))
+        return list(distinct.values())
+
+    def parts(self, name: str | None = None) -> list[Part]:
+        """The live state of each subformula, in reading order: of the formula with this name, or of each in turn."""
+        if name is None:
+            return [part for each in self._watches for part in self.parts(each)]
+        require_known("formula", name, self._watches)
+        watch, known = self._watches[name], self._program.tapped()[self._columns[name]]
+        return watch.parts(partial(self._bounds, watch), known, self.samples, self._has_ended)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key not in ("_advance", "_cells", "_header")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._bind()
+
+    def _read(self, state: Any) -> np.ndarray:
+        """A state, in the reader's own row ``(1, signals)``, which is where the circuit looks for it."""
+        return self._reader.read(state)
+
+    def _read_block(self, samples: Any) -> np.ndarray:
+        """States as doubles ``(samples, signals)``."""
+        return self._reader.block(samples)
+
+    def _compile(self, circuit: Circuit) -> None:
+        taps: list[int] = []
+        self._columns, self._followers, self._atoms = {}, {}, circuit.atoms
+        results, alarms, roots = set[int](), [], [(circuit.true, circuit.true)]
+        for name, watch in self._watches.items():
+            self._columns[name] = slice(len(taps), len(taps) + len(watch.streams))
+            taps += watch.streams
+            if watch.follower:
+                self._followers[name] = watch.follower
+            if watch.obligations:
+                results.update(*watch.obligations.bounds.values())
+                alarms += [(name, alarm) for alarm in watch.obligations.alarms if alarm.stream != circuit.true]
+                roots.append(watch.obligations.bounds[watch.root])
+        lower, upper = (circuit.join(MIN, *side) for side in zip(*roots, strict=True))
+        self._program = Program(circuit, taps, results | {lower, upper}, [alarm.stream for _, alarm in alarms])
+        self._alarms = [(name, alarm.lag) for name, alarm in alarms]
+        self._lower, self._upper = self._program.cells[lower], self._program.cells[upper]
+
+    def _bind(self) -> None:
+        self._advance = partial(entry_point(), *self._program.arguments(self._reader.row))
+        self._cells: Any = self._program.memory.data  # quicker to index than an array
+        self._header = self._program.table.data
+
+    def _bounds(self, watch: Watch, primitive: int) -> tuple[float, float]:
+        if watch.follower:
+            return watch.follower.of(primitive)
+        assert watch.obligations
+        lower, upper = (self._cells[self._program.cells[side]] for side in watch.obligations.bounds[primitive])
+        return (lower, upper) if self.samples else UNKNOWN
+
+    def _take(self, states: np.ndarray) -> Status:
+        if self._has_ended:
+            raise StlGymError(f"The trace has ended at step {self.samples - 1}. Call reset() to begin another.")
+        room = math.inf if self.horizon is None else self.horizon + 1 - self.samples
+        if len(states) > room:
+            raise StlGymError(f"The trace ends at step {self.horizon}, so {room} samples fit, not {len(states)}.")
+        outcome, taps, log = self._program.run(states, tap=bool(self._followers))
+        if outcome >= 0:
+            raise self._undefined(outcome, states)
+        self.samples += len(states)
+        others = [
+            Violation(name, *failure)
+            for name, follower in self._followers.items()
+            for failure in follower.take(taps[:, self._columns[name]])
+        ]
+        return self._end([log], others) if len(states) == room else self._conclude([log], others)
+
+    def _end(self, logs: list[np.ndarray], others: list[Violation]) -> Status:
+        self._has_ended, self._quick = True, 0
+        reach = max((watch.reach for watch in self._watches.values() if watch.obligations), default=0)
+        logs.append(self._program.run(self._reader.row[:0], beyond=reach + 1)[2])
+        others += [Violation(name, *each) for name, follower in self._followers.items() for each in follower.finish()]
+        return self._conclude(logs, others)
+
+    def _conclude(self, logs: list[np.ndarray], others: list[Violation]) -> Status:
+        self._found = self.samples, logs, others
+        lowers, uppers = zip(*(self._bounds(watch, watch.root) for watch in self._watches.values()), strict=True)
+        self.status = status_of(min(lowers), min(uppers))
         return self.status
 
-    def _margins_alone(self, row: np.ndarray) -> np.ndarray:
-        """The margins where some have no value, which is an error only if the formula reads them at this step."""
-        bounds = []
-        for number in self._invariant.margins:
-            if number not in self._lone_margins:
-                self._lone_margins[number] = Timelines(self._graph, {number: (self._now, self._now)})
-            margin, (first, last) = self._lone_margins[number], self._invariant.spans_read[number]
-            fault = margin.run(row)
-            if fault and first <= self.samples <= last:
-                raise not_finite(fault[0], f"step {self.samples}", self._row.signals, row[0, -1])
-            bounds.append(UNKNOWN if fault else (margin.at(number, self._now),) * 2)
-        return np.ravel(bounds)
-
-    def _make_room(self, held: int, length: int) -> None:
-        if self._summing:
-            try:
-                self._residuals = self._progression.advance(self._residuals, self._bounds)
-            except ResidualTooLargeError:
-                self._summing = False
-            else:
-                self._base += _STEPS_SUMMED_AT_ONCE
-                return self._rebuffer(length, kept=slice(_STEPS_SUMMED_AT_ONCE, held))
-        return self._rebuffer(length + length // 2, kept=slice(0, held))
-
-    def _rebuffer(self, length: int, kept: slice) -> None:
-        inputs = len(self._invariant.margins) + len(self._invariant.masks)
-        if length != self._buffer.shape[1]:
-            require_memory("Monitoring this formula", 16 * length * inputs)
-            self._bounds = Bounds(self._invariant, self._watched, length)
-        rows, self._buffer = self._buffer[0, kept], np.empty((1, length, 2 * inputs))
-        self._buffer[..., LOWER::2], self._buffer[..., UPPER::2] = UNKNOWN
-        self._buffer[0, : len(rows), : rows.shape[1]] = rows
-        self._set_masks()
-        self._summary.prepare(self._residuals, self._bounds)
-
-    def _set_masks(self) -> None:
-        steps = self._base + np.arange(self._buffer.shape[1])[:, None]
-        firsts, lasts = np.array(self._invariant.masks).T
-        surely = (firsts <= steps) & (steps <= lasts)
-        maybe = surely.copy()
-        surely[-1], maybe[-1] = False, steps[-1] <= lasts  # the last row stands for all later steps too
-        surely[:-1, :1], maybe[:, :1] = steps[:-1] < max(self._least, self.samples), steps < self._most
-        masks = self._buffer[0, :, len(self._margin_rows) :]
-        masks[:, LOWER::2], masks[:, UPPER::2] = (np.where(on, math.inf, -math.inf) for on in (surely, maybe))
+    def _undefined(self, instruction: int, states: np.ndarray) -> StlGymError:
+        step, names = self._header[FAULT_STEP], self._reader.names
+        values = states[step - self.samples, [self.signals.index(name) for name in names]]
+        return not_finite(self._atoms[self._program.margins[instruction]], f"step {step}", names, values)

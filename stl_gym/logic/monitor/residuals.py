@@ -170,8 +170,8 @@ class ResidualBounds:
     Residuals are keyed by the leaves of ``invariant``. Their numbers are inputs, so only new terms recompile.
     """
 
-    def __init__(self, source: Graph, invariant: TimeInvariant) -> None:
-        self._connectives = {number: source.primitives[number] for number in invariant.connectives}
+    def __init__(self, invariant: TimeInvariant) -> None:
+        self._connectives = invariant.connectives
         # A G is summed up as the ways to violate it, which are few where the ways to satisfy it are many.
         leaves = {number: invariant.primitives[leaf] for number, leaf in invariant.leaves.items()}
         self._signs = {number: leaf.sign if isinstance(leaf, Window) else 1 for number, leaf in leaves.items()}

@@ -10,7 +10,7 @@ from random_formulas import BOXES, SIGNALS, RandomFormulas, columns
 
 import stl_gym
 from stl_gym import Box, Engine, Monitor, StlGymError, parse
-from stl_gym.logic.monitor import online as monitor_module
+from stl_gym.logic.monitor import buffered
 from stl_gym.logic.monitor.online import SignalMonitor
 
 REGIONS = {name: Box(*sides).inside() for name, sides in BOXES.items()}
@@ -26,7 +26,7 @@ def verdicts(formula, horizon=None, **signals):
 @pytest.mark.parametrize("known_horizon", [True, False])
 @pytest.mark.parametrize("whole", [True, False])
 def test_the_bounds_hold_the_final_value_and_meet_it(known_horizon, whole, monkeypatch):
-    monkeypatch.setattr(monitor_module, "_STEPS_SUMMED_AT_ONCE", 3)  # so that short traces are summed up too
+    monkeypatch.setattr(buffered, "_STEPS_SUMMED_AT_ONCE", 3)  # so that short traces are summed up too
     source = RandomFormulas(known_horizon + 2 * whole, whole=whole, widest=2, unbounded=0.5)
     for _ in range(60):
         formula = source.formula()
@@ -93,14 +93,14 @@ def test_a_window_far_ahead_is_waited_for():
         ("G (p > 1 -> F q > 2)", True),
         ("G (p > 1 -> (q > -2 U[0,3] G p > -3))", True),
         ("F G p > -1 <-> !(q > -3 U (p > 2 W q > 2))", True),
-        ("G (p > 2 -> F[0,90] G q > -3)", False),
+        ("G (p > 2 -> F[0,90] (q > 0 & G q > -3 & F p > 0))", False),
     ],
 )
 def test_a_long_trace_is_judged_exactly_from_a_buffer_that_does_not_grow(text, constant):
     engine, monitor = Engine([text.replace("100000", "600")], ["p", "q"]), Monitor(text, ["p", "q"])
-    trace, size = np.random.default_rng(0).standard_normal((608, 2)), monitor._buffer.size
+    trace, size = np.random.default_rng(0).standard_normal((608, 2)), len(pickle.dumps(monitor))
     status = [monitor.step(state) for state in trace][-1]
-    assert (monitor._buffer.size == size) == constant
+    assert (len(pickle.dumps(monitor)) < 1.2 * size) == constant
     assert (status if "100000" in text else monitor.finish()).upper == engine.robustness(trace, 0)
 
 
@@ -158,7 +158,7 @@ def test_an_undefined_atom_is_an_error_only_where_it_is_read():
         (lambda: Monitor("F r1").step([1, 2]), "each of x, y, theta"),
         (lambda: Monitor("F r1", ["x"]), "needs the signal 'y'"),
         (lambda: Monitor("F r9"), "Unknown region"),
-        (lambda: Monitor("G F[0,1000000000000] p > 0"), "a monitor.s limit"),
+        (lambda: Monitor("G F[0,1000000000000] p > 0"), "past the limit"),
         (lambda: Monitor(parse("p > 0"), horizon=1.5), "whole number"),
     ],
 )
@@ -173,4 +173,4 @@ def test_extreme_shapes_are_followed_or_refused():
         monitor.step({"speed": np.ones(1)})
     assert monitor.finish() == (1, 1, "satisfied")
     with pytest.raises(StlGymError, match="a monitor's limit is 100,000"):
-        Monitor("G (p > 0 -> F[0,5000000] q > 0)")
+        Monitor("G (p > 0 -> F[0,5000000] (q > 0 & F p > 0))")
