@@ -27,6 +27,13 @@ ARITHMETIC = {
     "tan": math.tan,
     "min": min,
     "max": max,
+    "pow": math.pow,
+    "exp": math.exp,
+    "log": math.log,
+    "tanh": math.tanh,
+    "atan2": math.atan2,
+    "hypot": math.hypot,
+    "clip": lambda x, low, high: min(max(x, low), high),
 }
 
 
@@ -56,7 +63,11 @@ def verdict(formula: f.Formula, trace: Trace, boxes: Boxes | None = None) -> boo
 def samples_needed(formula: f.Formula) -> int:
     if isinstance(formula, f.Truth | f.Region | f.Comparison):
         return 1
-    if isinstance(formula, f.ExclusiveUntil) and formula.interval:
+    if isinstance(formula, f.Past):
+        *kept, taken = map(samples_needed, formula.children)
+        ago = 1 if isinstance(formula, f.Previously) else (getattr(formula, "interval", None) or (0, 0))[0]
+        return max(1, *kept, taken - ago)
+    if isinstance(formula, f.ExclusiveUntil | f.Release) and formula.interval:
         last = formula.interval[1]  # the left side is read only before that step
         return max(last + samples_needed(formula.right), last and last - 1 + samples_needed(formula.left))
     interval = (1, 1) if isinstance(formula, f.Next) else getattr(formula, "interval", None) or (0, 0)
@@ -68,6 +79,8 @@ def _number(expression: Expression, trace: Trace, step: int) -> float:
         return expression.value
     if isinstance(expression, Signal):
         return float(trace[expression.name][step])
+    if expression.name == "prev":
+        return _number(expression.operands[0], trace, max(step - 1, 0))
     return ARITHMETIC[expression.name](*(_number(part, trace, step) for part in expression.operands))
 
 
@@ -87,6 +100,10 @@ def _judge(
     def window(t: int, interval: f.Interval | None) -> range:
         return range(t, length) if interval is None else range(t + interval[0], t + interval[1] + 1)
 
+    def past(t: int, interval: f.Interval | None) -> list[int]:
+        first, last = interval or (0, t)
+        return [s for s in range(t + 1) if first <= t - s <= last]
+
     @cache
     def at(formula: f.Formula, t: int, missing: float, sign: int, mode: str) -> float:
         """The value at step ``t``. A step past the end counts as ``missing``.
@@ -98,8 +115,8 @@ def _judge(
         if mode == "watch" and is_conditional(formula, sign):
             mode = "cut"
 
-        def here(part: f.Formula) -> float:
-            return at(part, t, missing, sign, mode)
+        def here(part: f.Formula, s: int = t) -> float:
+            return at(part, s, missing, sign, mode)
 
         def inside(part: f.Formula, s: int, empty: float, is_kept: bool = False) -> float:
             """An operand at a later step. ``empty`` is what the operator gives for no steps at all."""
@@ -112,6 +129,15 @@ def _judge(
         match formula:
             case f.Truth(value):
                 return math.inf if value else -math.inf
+            case f.Region(name) if name not in boxes:
+                return math.inf if trace[name][t] else -math.inf
+            case f.TextComparison():
+                return math.inf if trace[formula.column][t] == formula.text else -math.inf
+            case f.Comparison(left, "==", right):
+                gap = _number(left, trace, t) - _number(right, trace, t)
+                return atom(-abs(gap), True) if gap else math.inf
+            case f.Comparison(left, "!=", right):
+                return here(~f.Comparison(left, "==", right))
             case f.Region(name):
                 left, right, bottom, top = boxes[name]
                 x, y = float(trace["x"][t]), float(trace["y"][t])
@@ -143,10 +169,24 @@ def _judge(
                     return least([inside(right, s, -math.inf, included and left is right), *kept])
 
                 return greatest(list(map(taken_at, window(t, interval))))
-            case f.WeakUntil(left, right):
-                return greatest([here(f.ExclusiveUntil(left, right)), here(f.Always(left))])
-            case f.Release(left, right):
-                return here(~f.ExclusiveUntil(~left, ~right))
+            case f.WeakUntil(left, right, interval):
+                always = f.Always(left, interval and (0, interval[1]))
+                return greatest([here(f.ExclusiveUntil(left, right, interval)), here(always)])
+            case f.Release(left, right, interval):
+                return here(~f.ExclusiveUntil(~left, ~right, interval))
+            case f.Once(operand, interval):
+                return greatest([-math.inf, *(here(operand, s) for s in past(t, interval))])
+            case f.Historically(operand, interval):
+                return least([math.inf, *(here(operand, s) for s in past(t, interval))])
+            case f.Since(left, right, interval):
+                ways = ([here(right, s), *(here(left, r) for r in range(s + 1, t + 1))] for s in past(t, interval))
+                return greatest([-math.inf, *map(least, ways)])
+            case f.Previously(operand):
+                return here(operand, t - 1) if t else math.inf
+            case f.Rise(operand):
+                return least([here(operand), here(~operand, t - 1) if t else math.inf])
+            case f.Fall(operand):
+                return least([here(~operand), here(operand, t - 1) if t else math.inf])
             case f.StrongRelease(left, right):
                 return here(f.Until(right, left))
         raise AssertionError(f"No definition of {type(formula).__name__}")
@@ -162,7 +202,7 @@ def is_conditional(formula: f.Formula, sign: int) -> bool:
             return all(map(is_duty, part.operands))
         if isinstance(part, f.Eventually if sign > 0 else f.Always):
             return isinstance(part.operand, f.Comparison) or isinstance(part.operand, f.Not) != (sign > 0)
-        return sign > 0 and isinstance(part, f.TimedBinary | f.StrongRelease)
+        return sign > 0 and isinstance(part, f.Until | f.ExclusiveUntil | f.StrongRelease)
 
     if isinstance(formula, f.Or if sign > 0 else f.And):
         return not is_duty(formula)

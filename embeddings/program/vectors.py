@@ -7,7 +7,7 @@ from stl_gym.embeddings.program.progress_kernels import track, workspace
 from stl_gym.errors import StlGymError
 from stl_gym.limits import require_memory
 from stl_gym.logic.analysis.structure import canonical
-from stl_gym.logic.formula import Comparison, Formula, Region
+from stl_gym.logic.formula import Comparison, Formula, Past, Region
 from stl_gym.logic.semantics import primitives
 from stl_gym.logic.semantics.lowering import Lowering
 from stl_gym.logic.syntax.expression import Signal
@@ -31,6 +31,8 @@ def program_vectors(suite: Suite) -> np.ndarray:
         for part in formula.walk():
             if isinstance(part, Comparison) or (isinstance(part, Region) and part.name not in margins):
                 raise NoProgramError(f"The program encoding takes formulas over regions, and {part} is not one.")
+            if isinstance(part, Past):
+                raise NoProgramError(f"The program encoding has no operators for the past, as in {part}.")
         nodes = _nodes(graph, formula)
         vector[: len(nodes) * layout.NODE_COLUMNS] = np.ravel(nodes)
     return vectors

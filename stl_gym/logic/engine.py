@@ -18,7 +18,7 @@ from stl_gym.logic.analysis.structure import check_names, samples_needed
 from stl_gym.logic.backends import robustness_kernels
 from stl_gym.logic.backends.robustness_kernels import NO_SINGLES, NO_TRACES
 from stl_gym.logic.backends.tape import Tape, compile_formulas
-from stl_gym.logic.formula import Formula
+from stl_gym.logic.formula import Formula, Region
 from stl_gym.logic.rules import Rules
 from stl_gym.logic.semantics.lowering import Lowering
 from stl_gym.logic.semantics.primitives import check_beta
@@ -41,6 +41,11 @@ class NotFiniteError(StlGymError):
 def not_finite(atom: Formula, place: str, signals: Sequence[str], state: Iterable[float]) -> NotFiniteError:
     """The error for an ``atom`` with no finite value at ``place``, where the ``signals`` have the values ``state``."""
     values = ", ".join(f"{name} = {value:g}" for name, value in zip(signals, state, strict=True))
+    if isinstance(atom, Region) and atom.name in signals:
+        return NotFiniteError(
+            f"{atom} stands alone as a condition, so it must be 0 or 1. It is not at {place}, where {values}. "
+            f"Compare it, as in {atom} > 0."
+        )
     return NotFiniteError(f"The atom {atom} has no finite value at {place}{values and f', where {values}'}.")
 
 
@@ -94,7 +99,10 @@ class Engine:
     formula. ``regions`` gives each region's name the formula that says "inside". By the default ``rules``, only the
     samples count; with ``"strict"``, so does the straight path of the signals ``x`` and ``y`` between them.
     Bounds in seconds need the ``period`` from one sample to the next, and `formulas` holds them in steps.
+    A signal of 0s and 1s can stand alone as a condition. For columns of text, see `semantics.text`.
     """
+
+    _takes_booleans = True
 
     def __init__(
         self,
@@ -112,8 +120,10 @@ class Engine:
             raise StlGymError(f"The signal {name!r} is named twice. Each column needs a name of its own.")
         if not self.formulas:
             raise StlGymError("There are no formulas.")
+        moving = ("x", "y") if self.scoring_rules.whole_path else ()
+        booleans = [name for name in self.signals if self._takes_booleans and name not in moving]
         for formula in self.formulas:
-            check_names(formula, self.signals, self.regions)
+            check_names(formula, self.signals, self.regions, booleans)
         needs = [min(samples_needed(formula, self.scoring_rules), sys.maxsize) for formula in self.formulas]
         self.samples_needed = read_only(np.array(needs))
         self._longest_need = int(self.samples_needed.max())

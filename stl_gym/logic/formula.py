@@ -1,16 +1,17 @@
 """The formula tree. Nodes are immutable and interned; `docs/logic.md` gives their meaning."""
 
 import math
-from dataclasses import replace
+import re
+from dataclasses import field, replace
 from typing import NoReturn
 
 from stl_gym.errors import StlGymError, require_known
-from stl_gym.logic.syntax.expression import Expression, as_expression
+from stl_gym.logic.syntax.expression import Expression, Number, Signal, as_expression
 from stl_gym.logic.syntax.intervals import Bound as Bound
 from stl_gym.logic.syntax.intervals import Interval as Interval
 from stl_gym.logic.syntax.intervals import checked_interval, interval_text
 from stl_gym.logic.syntax.node import Node, node, require_name
-from stl_gym.logic.syntax.spellings import ATOM, PREFIX, SYNTAX, UNTIL, quote
+from stl_gym.logic.syntax.spellings import ATOM, PREFIX, SOFT_KEYWORDS, SYNTAX, UNTIL, quote
 
 
 class Formula(Node):
@@ -25,6 +26,11 @@ class Formula(Node):
 
     def _precedence(self) -> int:
         return SYNTAX.get(type(self).__name__, (ATOM,))[0]
+
+    def _side(self, operand: "Formula", least_precedence: int) -> str:
+        """An operand's text. Beside an operator that could be a name, a name that could be an operator is bracketed."""
+        text = operand._as_operand(least_precedence)
+        return f"({text})" if isinstance(self, Past) and re.split(r"\W", text[-20:])[-1] in SOFT_KEYWORDS else text
 
     def __bool__(self) -> NoReturn:
         raise StlGymError("A formula has no truth value. Combine formulas with ~, & and |, and judge one with check.")
@@ -51,7 +57,7 @@ class Truth(Formula):
 
 @node
 class Region(Formula):
-    """Being inside the region of this name."""
+    """Being inside the region of this name. If there is none, a signal of this name that is 1, not 0."""
 
     name: str
 
@@ -64,14 +70,14 @@ class Region(Formula):
 
 @node
 class Comparison(Formula):
-    """``left relation right``, where the relation is ``<``, ``<=``, ``>`` or ``>=``. A side may be a number."""
+    """``left relation right``, where the relation is one of ``< <= > >= == !=``. A side may be a number."""
 
     left: Expression
     relation: str
     right: Expression
 
     def __post_init__(self) -> None:
-        require_known("comparison", self.relation, ("<", "<=", ">", ">="))
+        require_known("comparison", self.relation, ("<", "<=", ">", ">=", "==", "!="))
         object.__setattr__(self, "left", as_expression(self.left))
         object.__setattr__(self, "right", as_expression(self.right))
 
@@ -87,6 +93,26 @@ class Comparison(Formula):
 
 
 @node
+class TextComparison(Comparison):
+    """``column == "text"``. An engine reads it from a signal of 0s and 1s with just that name: see `semantics.text`."""
+
+    left: Expression = field(init=False)
+    relation: str = field(init=False)
+    right: Expression = field(init=False)
+    column: str  # type: ignore[misc]
+    text: str  # type: ignore[misc]
+
+    def __post_init__(self) -> None:
+        require_name(self.column)
+        if not isinstance(self.text, str):
+            raise StlGymError(f"Expected text, not {self.text!r}.")
+        self.__dict__.update(left=Signal(self._spell()), relation="==", right=Number(1))
+
+    def _spell(self) -> str:
+        return '{} == "{}"'.format(quote(self.column), self.text.replace('"', '""'))
+
+
+@node
 class Unary(Formula):
     """An operator with one operand."""
 
@@ -97,7 +123,7 @@ class Unary(Formula):
         return (self.operand,)
 
     def _spell(self) -> str:
-        return operator_text(self) + ("" if isinstance(self, Not) else " ") + self.operand._as_operand(PREFIX)
+        return operator_text(self) + ("" if isinstance(self, Not) else " ") + self._side(self.operand, PREFIX)
 
 
 @node
@@ -112,7 +138,7 @@ class Binary(Formula):
         return self.left, self.right
 
     def _spell(self) -> str:
-        return f" {operator_text(self)} ".join([side._as_operand(self._precedence() + 1) for side in self.children])
+        return f" {operator_text(self)} ".join([self._side(side, self._precedence() + 1) for side in self.children])
 
 
 @node
@@ -192,16 +218,44 @@ class ExclusiveUntil(TimedBinary):
     """``φ Ux[a,b] ψ``: φ holds up to the step before, as in LTL."""
 
 
-class WeakUntil(Binary):
-    """``φ W ψ``: ``(φ Ux ψ) | G φ``."""
+class WeakUntil(TimedBinary):
+    """``φ W[a,b] ψ``: ``(φ Ux[a,b] ψ) | G[0,b] φ``."""
 
 
-class Release(Binary):
-    """``φ R ψ``: ``!(!φ Ux !ψ)``."""
+class Release(TimedBinary):
+    """``φ R[a,b] ψ``: ``!(!φ Ux[a,b] !ψ)``."""
 
 
 class StrongRelease(Binary):
     """``φ M ψ``: ``ψ Ux (φ & ψ)``."""
+
+
+class Past(Formula):
+    """An operator that looks back. Its interval counts steps ago, and stops at the start of the trace."""
+
+
+class Once(TimedUnary, Past):
+    """``once[a,b] φ``"""
+
+
+class Historically(TimedUnary, Past):
+    """``historically[a,b] φ``"""
+
+
+class Since(TimedBinary, Past):
+    """``φ since[a,b] ψ``: ψ held at some step, and φ at every step after it, up to and including this one."""
+
+
+class Previously(Unary, Past):
+    """``prev φ``: ``historically[1,1] φ``, which holds at the first step."""
+
+
+class Rise(Unary, Past):
+    """``rise φ``: ``φ & prev !φ``."""
+
+
+class Fall(Unary, Past):
+    """``fall φ``: ``!φ & prev φ``."""
 
 
 OPERATOR_OF: dict[str, type[Formula]] = {word: globals()[name] for name, row in SYNTAX.items() for word in row[1:]}
@@ -217,8 +271,11 @@ def operator_text(formula: Formula) -> str:
 def without_late_start(formula: Formula) -> Formula:
     """``F[3,inf] φ`` as ``F[3,3] F φ``, and the like. Any other formula passes through."""
     match formula:
+        case Past():
+            pass
         case TimedUnary(_, (first, math.inf)):
             return replace(formula, operand=replace(formula, interval=None), interval=(first, first))
         case TimedBinary(left, _, (first, math.inf)):
-            return ExclusiveUntil(left, replace(formula, interval=None), (first, first))
+            kind = Release if isinstance(formula, Release) else ExclusiveUntil
+            return kind(left, replace(formula, interval=None), (first, first))
     return formula

@@ -8,11 +8,13 @@ from stl_gym.logic import formula as f
 from stl_gym.logic.analysis.structure import rewrite
 from stl_gym.logic.syntax.node import Node
 from stl_gym.logic.syntax.parser import ParseError, parse, require_text
+from stl_gym.logic.syntax.spellings import SOFT_KEYWORDS
 
 NOTATIONS = ("infix", "prefix", "postfix")
 
 _LETTERS: dict[type[f.Formula], str] = {f.Implies: "i", f.Iff: "e"}  # as Spot and Lang2LTL write them
-_OPERATORS = f.OPERATOR_OF | {letter: kind for kind, letter in _LETTERS.items()} | {"U": f.ExclusiveUntil}
+_OPERATORS = {word: kind for word, kind in f.OPERATOR_OF.items() if word not in SOFT_KEYWORDS}
+_OPERATORS |= {letter: kind for kind, letter in _LETTERS.items()} | {"U": f.ExclusiveUntil}
 _BOUND = r"\s*([\w.+-]+)\s*"
 _TOKEN = re.compile(rf"(`(?:[^`]|``)+`|\w+|<->|->|&&|\|\||\S)(?:\s*\[{_BOUND}[,:]{_BOUND}\])?")
 
@@ -54,6 +56,8 @@ def _require_ltl(formula: f.Formula) -> f.Formula:
     for part in formula.walk():
         if isinstance(part, f.Comparison):
             raise StlGymError(f"The atoms of standard LTL are names, so it cannot hold the comparison {part}.")
+        if isinstance(part, f.Past):
+            raise StlGymError(f"Standard LTL has no operators for the past, so it cannot hold {part}.")
     return formula
 
 

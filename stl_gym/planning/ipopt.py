@@ -89,9 +89,13 @@ def _functions() -> dict[str, Any]:
     casadi = _casadi()
     functions = {
         **OPERATORS,
-        **{name: getattr(casadi, name) for name in ("sin", "cos", "tan")},
+        **{name: getattr(casadi, name) for name in ("sin", "cos", "tan", "exp", "log", "tanh", "atan2")},
         **{name: getattr(casadi, "f" + name) for name in ("abs", "min", "max")},
         "sqrt": lambda x: casadi.sqrt(x + 1e-12),  # finite derivatives at a disc's centre
+        "hypot": lambda x, y: casadi.sqrt(x * x + y * y + 1e-12),
+        "pow": casadi.power,
+        "clip": lambda x, low, high: casadi.fmin(casadi.fmax(x, low), high),
+        "equal": lambda x: -casadi.fabs(x),  # without the leap at 0, which no solver could follow
     }
     return functions | {name: partial(minimum, functions) for name, minimum in STEP_MINIMA.items()}
 

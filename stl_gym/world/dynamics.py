@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from stl_gym.errors import StlGymError, require_known
-from stl_gym.logic.syntax.expression import Expression, Signal
+from stl_gym.logic.syntax.expression import Expression, Operation, Signal
 from stl_gym.world.tracing import record, trace_function
 
 
@@ -37,6 +37,8 @@ class Dynamics:
         for part in (part for update in self.updates for part in update.walk()):
             if isinstance(part, Signal):
                 require_known("state or control", part.name, names)
+            elif isinstance(part, Operation) and part.name == "prev":
+                raise StlGymError(f"Dynamics cannot look back, as {part} does. Keep that value in a state of its own.")
 
     @classmethod
     def trace(
@@ -48,7 +50,8 @@ class Dynamics:
     ) -> "Dynamics":
         """Record ``step(*states, *controls)``, which returns the next states.
 
-        It may use ``+ - * /``, whole powers, ``abs``, and NumPy's ``sqrt sin cos tan minimum maximum``.
+        It may use ``+ - * / **``, ``abs``, and NumPy's ``sqrt sin cos tan minimum maximum clip power exp log tanh``,
+        ``arctan2`` and ``hypot``.
         Comparisons, random numbers, and parameters in another order than the names are refused.
         """
         return cls(tuple(states), tuple(controls), trace_function(step, [*states, *controls]), tuple(angles))

@@ -34,6 +34,8 @@ class Suite(Engine):
     ``rules`` judge its plans and episodes, through `scorer`. The suite's own methods score the samples alone.
     """
 
+    _takes_booleans = False  # a vehicle's states are real numbers
+
     def __init__(
         self,
         formulas: Iterable[str | Formula],

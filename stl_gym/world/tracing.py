@@ -36,6 +36,12 @@ class _Tracer:
     __mul__, __rmul__ = _forwarded(operator.mul), _forwarded(operator.mul, reflected=True)
     __truediv__, __rtruediv__ = _forwarded(operator.truediv), _forwarded(operator.truediv, reflected=True)
     __pow__, __neg__, __abs__ = _forwarded(operator.pow), _forwarded(operator.neg), _forwarded(abs)
+    __rpow__ = _forwarded(operator.pow, reflected=True)
+
+    def clip(self: Any, low: Any = None, high: Any = None, out: None = None) -> Any:
+        """What ``np.clip`` calls."""
+        above = self if low is None else np.maximum(self, low)
+        return above if high is None else np.minimum(above, high)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any) -> "_Tracer":
         return _Tracer(self.expression.__array_ufunc__(ufunc, method, *map(_unwrapped, operands)))

@@ -45,7 +45,7 @@ def test_formulas_are_immutable(name):
         (lambda: f.Region(""), "not empty"),
         (lambda: f.Always(P, 5), "is a pair"),
         (lambda: f.Always(P, (0, "1")), "0 or more"),
-        (lambda: f.Comparison(1, "==", 2), "Unknown comparison"),
+        (lambda: f.Comparison(1, "=", 2), "Unknown comparison"),
         (lambda: f.Comparison("x", ">", 2), "finite number"),
     ],
 )

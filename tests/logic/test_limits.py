@@ -90,4 +90,4 @@ def test_a_job_past_the_memory_limit():
     engine, trace = Engine(["G (p > 0 U p > 1)"], ["p"]), np.full((50_000, 1), 3.0)
     assert engine.robustness(trace, 0) == 2
     with pytest.raises(StlGymError, match="GiB"):
-        engine.robustness(trace, 0, beta=1.0)
+        Engine(["G (p > 0 -> F[0,1000000000] p > 1)"], ["p"]).robustness(trace, 0)

@@ -124,8 +124,7 @@ def test_actions_map_linearly_onto_controls():
         (lambda x, y: (x, y), "one argument for each"),
         (lambda x, y, u: x + u, "return the next states"),
         (lambda x, y, u: (x + u,), "1 values for 2 states"),
-        (lambda x, y, u: (np.exp(u), y), "Unknown function 'exp'"),
-        (lambda x, y, u: (u**0.5, y), "power must be"),
+        (lambda x, y, u: (np.floor(u), y), "Unknown function 'floor'"),
     ],
 )
 def test_dynamics_that_cannot_be_traced(step, reason):

@@ -7,7 +7,7 @@ logic", 1999).
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 
-from stl_gym.errors import JobError
+from stl_gym.errors import JobError, StlGymError
 from stl_gym.logic import formula as f
 from stl_gym.logic.analysis.structure import canonical, conjuncts, rewrite
 from stl_gym.logic.semantics.operators import define
@@ -32,10 +32,10 @@ def equivalent(one: str | f.Formula, other: str | f.Formula, effort: int = _EFFO
 
 
 def surely_equivalent(one: f.Formula, other: f.Formula, effort: int = _EFFORT) -> bool:
-    """`equivalent`, except that formulas that are too large to compare count as different."""
+    """`equivalent`, except that formulas that cannot be compared count as different."""
     try:
         return equivalent(one, other, effort)
-    except JobError:
+    except (JobError, StlGymError):
         return False
 
 
@@ -55,6 +55,8 @@ def _core(part: f.Formula) -> f.Formula:
     def window(kind: int, body: f.Formula, interval: f.Interval | None) -> f.Formula:
         return signed(f.ExclusiveUntil(_TRUE, signed(body, kind), interval), kind)
 
+    if isinstance(part, f.Past):
+        raise StlGymError(f"Formulas that look back cannot be compared by meaning, and {part} does.")
     if (shifted := f.without_late_start(part)) is not part:
         return rewrite(shifted, _core)
     return part if _is_atom(part) or isinstance(part, f.Truth) else define(part, signed, junction, window, until)

@@ -12,7 +12,7 @@ from stl_gym.logic.analysis.structure import has_trigger, samples_needed
 from stl_gym.logic.backends.timelines import Timelines, as_robustness
 from stl_gym.logic.engine import Engine, not_finite, one_verdict
 from stl_gym.logic.formula import Formula
-from stl_gym.logic.semantics.primitives import MIN, Extreme, Margin, Pad, Until, Window
+from stl_gym.logic.semantics.primitives import MIN, Extreme, Margin, Pad, PastWindow, Since, Until, Window, steps_ago
 from stl_gym.logic.semantics.subformulas import Occurrence, SubformulaGraph
 
 _POINTS_A_ZOOM, _ZOOMS = 257, 4  # of the search for a place on a step
@@ -59,7 +59,7 @@ class Explanation:
     """An engine's first formula on one trace of shape ``(samples, signals)``.
 
     ``reasons`` leads from the formula at step 0, through the operand that decides each subformula, to an atom.
-    If it stops short of one, the end of the trace decides. ``steps`` are the first and the last that are read.
+    If it stops short of one, an end of the trace decides. ``steps`` are the first and the last that are read.
     If the path from the last reason's step to the next decides, ``between`` is the state on it that does.
     """
 
@@ -113,7 +113,10 @@ class Explanation:
         operands, paths = {operand.primitive: operand for operand in reversed(use.operands)}, self._graph.paths
         number, value = use.primitive, self._read.at(use.primitive, step)
         while operands and number not in operands:
-            if isinstance(self._graph.primitives[number], Pad) and step >= self._graph.length:
+            primitive = self._graph.primitives[number]
+            if isinstance(primitive, Pad) and step >= self._graph.length:
+                return None
+            if isinstance(primitive, PastWindow | Since) and step < primitive.first:
                 return None
             if isinstance(self._graph.primitives[number], Margin):  # a handover's samples, lower only by rounding
                 number, step = next(iter(self._graph.primitives[use.primitive].operands)), 0
@@ -145,6 +148,12 @@ class Explanation:
                 # The first step at which the right side is good enough. If it is better, the left side held it down.
                 taken = step + first + int((read.over(right, step + first, step + last) >= value).argmax())
                 return (right, taken) if read.at(right, taken) == value else earliest(left, step, taken - 1)
+            case PastWindow(_, first, last, (operand,)):
+                return earliest(operand, step - steps_ago(last, step), step - first)
+            case Since(first, last, (left, right)):
+                options = read.over(right, step - steps_ago(last, step), step - first)
+                taken = step - first - int((options[::-1] >= value).argmax())
+                return (right, taken) if read.at(right, taken) == value else earliest(left, taken + 1, step)
         return next(iter(primitive.operands)), step
 
     def _worst_between(self, margin: int, step: int) -> np.ndarray:
@@ -165,7 +174,7 @@ class Explanation:
         """The duties under a failing use, through the operators that demand all of their operands."""
         formula, sign = use.formula, use.sign
         if has_trigger(formula, sign) and step < self._graph.length:
-            if any(isinstance(part, f.Next | f.Eventually | f.TimedBinary) for part in formula.walk()):
+            if any(isinstance(part, f.Next | f.Eventually | f.Until | f.ExclusiveUntil) for part in formula.walk()):
                 yield Duty(formula, step, is_open)
             return
         steps = range(step, step + 1)
@@ -194,6 +203,11 @@ class Explanation:
             found = start + np.flatnonzero(can_hold.get(number, np.empty(0, bool)) == value)
             return np.append(found, stop + 1 if value else np.inf)[found.searchsorted(steps)].clip(steps)
 
+        def latest(value: bool, number: int, steps: np.ndarray) -> np.ndarray:
+            """For each step, the last so far at which `can_hold` has this value, or -1."""
+            found = spans.get(number, (0,))[0] + np.flatnonzero(can_hold.get(number, np.empty(0, bool)) == value)
+            return np.append(-1, found)[found.searchsorted(steps, "right")]
+
         for number, (start, stop) in spans.items():
             steps, possible = np.arange(start, stop + 1), self._holds(number)
             match self._graph.primitives[number]:
@@ -208,5 +222,11 @@ class Explanation:
                 case Until(first, last, (left, right)):
                     taken = until_first(True, right, steps + first)
                     possible = taken <= np.minimum(steps + last + (last == end), until_first(False, left, steps))
+                case PastWindow(sign, first, last, (operand,)):
+                    opens = (steps - steps_ago(last, stop)).clip(0)
+                    possible = (latest(sign != MIN, operand, steps - min(first, stop + 1)) >= opens) == (sign != MIN)
+                case Since(first, last, (left, right)):
+                    opens = np.maximum((steps - steps_ago(last, stop)).clip(0), latest(False, left, steps))
+                    possible = latest(True, right, steps - min(first, stop + 1)) >= opens
             can_hold[number] = possible
         return can_hold

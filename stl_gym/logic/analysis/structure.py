@@ -34,7 +34,11 @@ def samples_needed(formula: f.Formula, rules: Rules = Rules.CLASSIC) -> int:
         match part:
             case f.Next():
                 return needs[0] + 1
-            case f.ExclusiveUntil(interval=(_, last)):  # its left side is not read on the last step
+            case f.Past():  # its last operand is read no later than the window opens
+                ago = 1 if isinstance(part, f.Previously) else (getattr(part, "interval", None) or (0,))[0]
+                return max(*needs[:-1], needs[-1] - ago, 1)
+            case f.ExclusiveUntil(interval=(_, last)) | f.Release(interval=(_, last)):
+                # The left side is not read on the last step.
                 return max(needs[0] + last - 1 if last else 1, needs[1] + last)
             case f.TimedUnary(interval=(_, last)) | f.TimedBinary(interval=(_, last)):
                 return max(needs) + last
@@ -45,15 +49,15 @@ def samples_needed(formula: f.Formula, rules: Rules = Rules.CLASSIC) -> int:
 
 def _flips(part: Node, position: int) -> tuple[int, ...]:
     """The signs with which an operand counts."""
-    if isinstance(part, f.Iff):
+    if isinstance(part, f.Iff | f.Rise | f.Fall):
         return 1, -1
     return (-1,) if isinstance(part, f.Not) or (isinstance(part, f.Implies) and position == 0) else (1,)
 
 
 def is_open_ended(part: Node) -> bool:
     """Whether this is a temporal operator that runs to the end of the trace."""
-    interval = getattr(part, "interval", (0, 0))
-    return isinstance(part, f.WeakUntil | f.Release | f.StrongRelease) or interval is None or interval[1] == math.inf
+    interval = getattr(part, "interval", None if isinstance(part, f.StrongRelease) else (0, 0))
+    return not isinstance(part, f.Past) and (interval is None or interval[1] == math.inf)
 
 
 def has_trigger(formula: f.Formula, sign: int) -> bool:
@@ -73,26 +77,36 @@ def _is_duty(formula: f.Formula, sign: int) -> bool:
 
 
 def may_be_infinite(formula: f.Formula) -> bool:
-    """False if the robustness is sure to be finite.
+    """False if the operators are sure to keep finite margins finite.
 
-    Infinities come from ``true`` and ``false``, and from steps past the end: ``G F X p`` never holds.
+    Infinities come from ``true`` and ``false``, and from steps past either end: ``G F X p`` never holds.
     """
     parts = list(formula.walk())
-    if any(isinstance(part, f.Truth) for part in parts):
+    if any(isinstance(part, f.Truth | f.Past) for part in parts):
         return True
     # Under a trigger, a window that starts past the end is empty.
     looks_ahead = (isinstance(part, f.Next) or (getattr(part, "interval", None) or (0,))[0] for part in parts)
     return sum(map(is_open_ended, parts)) > (0 if any(looks_ahead) else 1)
 
 
-def check_names(formula: f.Formula, signals: Collection[str], regions: Collection[str]) -> None:
-    """Raise if the formula uses a name that is unknown, or known as the other kind."""
+def check_names(
+    formula: f.Formula, signals: Collection[str], regions: Collection[str], booleans: Collection[str] = ()
+) -> None:
+    """Raise if the formula uses a name that is unknown, or known as the other kind.
+
+    ``booleans`` are the signals that may stand alone as conditions.
+    """
+    texts = {str(part): part.column for part in formula.walk() if isinstance(part, f.TextComparison)}
     for part in formula.walk():
         match part:
+            case f.Region(name) if name in booleans:
+                continue
+            case Signal(name) if name in texts and name not in signals:
+                reason, name = f"{name} needs a column of text, and these signals are numbers.", texts[name]
             case f.Region(name) if name in signals and name not in regions:
                 reason = f"{name!r} is a signal, not a region. Compare it, as in {part} > 0."
             case f.Region(name) if name not in regions:
-                reason = f"Unknown region {name!r}. {nearest_hint(name, regions)}"
+                reason = f"Unknown region {name!r}. {nearest_hint(name, [*regions, *booleans])}"
             case Signal(name) if name in regions and name not in signals:
                 reason = f"{name!r} is a region, not a number."
             case Signal(name) if name not in signals:
@@ -102,9 +116,10 @@ def check_names(formula: f.Formula, signals: Collection[str], regions: Collectio
         raise error_at_name(formula, name, reason)
 
 
-def signals_read(formula: f.Formula, regions: Mapping[str, f.Formula]) -> list[str]:
-    """The signals in the formula, and in those of its regions that are known."""
-    insides = [regions[name] for name in region_names(formula) if name in regions]
+def signals_read(formula: f.Formula, regions: Mapping[str, f.Formula], booleans: Collection[str] = ()) -> list[str]:
+    """The signals in the formula, in those of its regions that are known, and the ``booleans`` that it names."""
+    names = [name for name in region_names(formula) if name in regions or name in booleans]
+    insides = [regions[name] if name in regions else Signal(name) for name in names]
     return [part.name for part in walk([formula, *insides]) if isinstance(part, Signal)]
 
 
@@ -136,10 +151,14 @@ def region_roles(formula: f.Formula) -> RegionRoles:
 def _operand_uses(part: Node, position: int, sign: int, meaning: str) -> list[tuple[int, str]]:
     if meaning == "premise" or isinstance(part, f.Iff) or (isinstance(part, f.Implies) and position == 0 < sign):
         meaning = "premise"
+    elif isinstance(part, f.Rise | f.Fall):
+        meaning = "leave"
     elif isinstance(part, f.Or | f.Implies if sign > 0 else f.And):
         meaning = "trigger" if meaning == "ban" else meaning
     elif not isinstance(part, f.Not | f.Junction | f.Implies):
-        meaning = "leave" if isinstance(part, f.Eventually if sign > 0 else f.Always) else "ban"
+        meaning = (
+            "leave" if isinstance(part, f.Eventually | f.Once if sign > 0 else f.Always | f.Historically) else "ban"
+        )
     return [(sign * flip, meaning) for flip in _flips(part, position)]
 
 
@@ -187,6 +206,8 @@ def _normalise(formula: f.Formula) -> f.Formula:
             return operand
         case f.Next(operand):
             return f.Eventually(operand, (1, 1))
+        case f.Previously(operand):
+            return f.Historically(operand, (1, 1))
         case f.Iff(left, right):
             return f.Iff(*sorted([left, right], key=str))
         case f.Junction(operands):

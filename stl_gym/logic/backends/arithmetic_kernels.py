@@ -8,6 +8,7 @@ import numpy as np
 from stl_gym.compiled.jit import Pointer, at, inline, routine
 from stl_gym.compiled.math_kernels import sines_and_cosines
 from stl_gym.logic.backends import instructions as op
+from stl_gym.logic.backends.function_kernels import function, function_gradient
 
 
 @inline
@@ -59,6 +60,8 @@ def compute(step: Any, values: Pointer, lanes: int) -> None:
     elif code == op.SQRT:
         for i in range(size):
             out[i] = np.sqrt(x[i])
+    elif code >= op.POWER:
+        function(code, out, x, y, size)
     else:
         sign = 1.0 if code == op.GREATER else -1.0
         for i in range(size):
@@ -94,6 +97,8 @@ def differentiate(step: Any, values: Pointer, gradients: Pointer, lanes: int) ->
     elif code == op.SQRT:
         for i in range(size):  # 0 at 0, so that a disc's centre has a finite gradient
             dx[i] += 0.5 * given[i] / out[i] if out[i] > 0 else 0.0
+    elif code >= op.POWER:
+        function_gradient(code, out, x, y, given, dx, dy, size)
     elif code != op.CONSTANT:
         for i in range(size):
             chosen = dx if out[i] == x[i] else dy

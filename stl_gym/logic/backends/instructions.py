@@ -6,6 +6,10 @@ instruction works on ``count * lanes`` adjacent numbers, and a shift in time is 
 
 import numpy as np
 
+# The margin of an atom that is simply true, such as a Boolean signal. Results report it as infinite. On the way it is
+# finite, also in single precision, so that no back end's arithmetic or gradient meets inf - inf.
+CERTAIN = 2.0**100
+
 # Elementwise, on the rows from `x` and from `y`. AFFINE is `a * x + b`, and CONSTANT is `a`.
 # SINE writes twice as many rows: the sines, then the cosines, which cost nothing more.
 CONSTANT, AFFINE, ADD, SUBTRACT, MULTIPLY, DIVIDE, ABS, SQRT, SINE, LESSER, GREATER = range(11)
@@ -17,6 +21,9 @@ SUFFIX = 14  # the extreme of `x` from each step to the end of its block of `ext
 PREFIX = 15  # the extreme of `x` from the start of its block to the step before
 UNTIL = 16  # `x Ux y` to the last row; exact robustness only
 TWO_LINES, PARABOLA = 17, 18  # `step_minima`, of the `y` operands listed from `x`
+POWER, EXP, LOG, TANH, ATAN2, EQUAL, BOOLEAN = range(19, 26)  # elementwise too; see `function_kernels`
+REVERSE = 26  # the rows from `x`, last first
+SMOOTH_UNTIL = 27  # `x Ux[a,b] y` for a finite β, with working room from the row `extra`
 
 INSTRUCTION = np.dtype(
     [(name, np.int64) for name in ("op", "out", "count", "x", "y", "extra")] + [("a", float), ("b", float)]

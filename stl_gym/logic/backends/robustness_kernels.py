@@ -8,9 +8,10 @@ import numpy as np
 
 from stl_gym.compiled.jit import Pointer, at, inline, kernel, routine
 from stl_gym.logic.backends import instructions as op
-from stl_gym.logic.backends.arithmetic_kernels import compute, differentiate, fill
+from stl_gym.logic.backends.arithmetic_kernels import accumulate, compute, copy, differentiate, fill
 from stl_gym.logic.backends.extreme_kernels import extreme, extreme_gradient, scan, scan_gradient, until, until_gradient
 from stl_gym.logic.backends.step_kernels import step_minimum, step_minimum_gradient
+from stl_gym.logic.backends.until_kernels import smooth_until, smooth_until_gradient
 
 MOST_LANES = 64
 NO_TRACES, NO_SINGLES = np.empty((0, 0, 0)), np.empty((0, 0, 0), np.float32)
@@ -66,6 +67,12 @@ def _backward(
             until_gradient(step, values, gradients, lanes)
         elif step.op == op.TWO_LINES or step.op == op.PARABOLA:
             step_minimum_gradient(step, listed, values, gradients, lanes)
+        elif step.op == op.SMOOTH_UNTIL:
+            smooth_until_gradient(step, values, gradients, lanes, beta)
+        elif step.op == op.REVERSE:
+            for row in range(step.count):
+                source = step.x + step.count - 1 - row
+                accumulate(at(gradients, source * lanes), at(gradients, (step.out + row) * lanes), 1.0, lanes)
         else:
             differentiate(step, values, gradients, lanes)
 
@@ -110,6 +117,11 @@ def _forward(
             until(step, values, lanes)
         elif step.op == op.TWO_LINES or step.op == op.PARABOLA:
             step_minimum(step, listed, values, lanes)
+        elif step.op == op.SMOOTH_UNTIL:
+            smooth_until(step, values, lanes, beta)
+        elif step.op == op.REVERSE:
+            for row in range(step.count):
+                copy(at(values, (step.out + row) * lanes), at(values, (step.x + step.count - 1 - row) * lanes), lanes)
         else:
             compute(step, values, lanes)
     return -1, 0
@@ -180,6 +192,7 @@ def score(
         for lane in range(lanes):
             for k in range(results):
                 value = values[roots[program, k] * lanes + lane]
+                value = value if abs(value) != op.CERTAIN else value * math.inf
                 scores[members[lane] * results + k] = value if abs(value) != SIGNED_ZERO else 0.0
                 verdicts[members[lane] * results + k] = value > 0
 

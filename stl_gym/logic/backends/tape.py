@@ -1,5 +1,6 @@
 """Turn primitives into instructions, choosing for each window the cheapest way to compute it."""
 
+import math
 from collections.abc import Collection, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -15,6 +16,9 @@ from stl_gym.logic.syntax.expression import Expression
 
 _ARITHMETIC = {"+": op.ADD, "-": op.SUBTRACT, "*": op.MULTIPLY, "/": op.DIVIDE}
 _ARITHMETIC |= {"abs": op.ABS, "sqrt": op.SQRT, "min": op.LESSER, "max": op.GREATER}
+_ARITHMETIC |= {"pow": op.POWER, "exp": op.EXP, "log": op.LOG, "tanh": op.TANH, "atan2": op.ATAN2}
+_ARITHMETIC |= {"equal": op.EQUAL, "boolean": op.BOOLEAN}
+_MOST_EXPANDED = 4096  # steps times width of a smooth until; up to here it is written out, for SIMD across traces
 _STEP_MINIMA = {"two_lines": op.TWO_LINES, "parabola": op.PARABOLA}
 
 
@@ -122,6 +126,10 @@ class _Writer:
                 return self._emit(op.SUFFIX, remaining, inputs[0], extra=remaining, a=sign)
             case primitives.Until():
                 return self._until(primitive, inputs, count)
+            case primitives.PastWindow(sign, first, last):
+                return self._past_window(sign, first, last, inputs[0], start, count)
+            case primitives.Since():
+                return self._since(primitive, inputs, start, count)
             case primitives.Pad(value):
                 if count <= remaining:
                     return inputs[0]
@@ -175,4 +183,37 @@ class _Writer:
             unbounded = self._emit(op.UNTIL, count + width - 1, left + first, right + first)
             before = [self._window(MIN, left, first, count)] if first else []
             return self._extreme(MIN, [*before, unbounded, self._window(MAX, right + first, width, count)], count)
-        return primitives.expand_until(until, lambda side, k: sides[side] + k, partial(self._extreme, count=count))
+        if count * last <= _MOST_EXPANDED:
+            return primitives.expand_until(until, lambda side, k: sides[side] + k, partial(self._extreme, count=count))
+        room = self._emit(op.CONSTANT, 3 * (last + 1))
+        return self._emit(op.SMOOTH_UNTIL, count, left, right, room, first, last)
+
+    def _past_window(self, sign: int, first: int, last: int | None, row: int, start: int, count: int) -> int:
+        """``row`` is the operand's at the step ``start``."""
+        last = primitives.steps_ago(last, start + count - 1)
+        if first > last:
+            return self._emit(op.CONSTANT, count, a=-sign * math.inf)
+        oldest = row - last
+        if last > start:
+            oldest = self._emit(op.CONSTANT, last - start, a=-sign * math.inf)
+            self._emit(op.AFFINE, start + count - first, row - start, a=1.0)
+        return self._window(sign, oldest, last - first + 1, count)
+
+    def _since(self, since: primitives.Since, sides: list[int], start: int, count: int) -> int:
+        """An until, on the steps in reverse."""
+        stop = start + count - 1
+        first, last = since.first, primitives.steps_ago(since.last, stop)
+        if first > last:
+            return self._emit(op.CONSTANT, count, a=-math.inf)
+
+        def reverse(row: int, oldest: int, newest: int, earliest: int) -> int:
+            """The steps from ``newest`` back to ``oldest``. Those before ``earliest`` are false."""
+            known = max(oldest, earliest)
+            out = self._emit(op.REVERSE, newest - known + 1, row - start + known)
+            self._emit(op.CONSTANT, known - oldest + 1, a=-math.inf)
+            return out
+
+        right = reverse(sides[1], start - last, stop - first, 0) - first
+        left = reverse(sides[0], start - last + 1, stop, 1) if last else right
+        until = self._until(primitives.Until(first, last, since.operands), [left, right], count)
+        return self._emit(op.REVERSE, count, until)

@@ -15,6 +15,7 @@ import torch
 
 from stl_gym.arrays import group_rows
 from stl_gym.limits import require_memory
+from stl_gym.logic.backends.instructions import CERTAIN
 from stl_gym.logic.backends.unrolling import Unrolled
 from stl_gym.logic.semantics import primitives as p
 from stl_gym.logic.semantics.step_minima import STEP_MINIMA
@@ -35,10 +36,44 @@ def _root(x: torch.Tensor) -> torch.Tensor:
     return torch.where(x == 0, 0, torch.where(x == 0, 1, x).sqrt())
 
 
+def _tensors(*operands: Any) -> list[torch.Tensor]:
+    """Plain numbers as tensors like the other operands."""
+    like = next(operand for operand in operands if isinstance(operand, torch.Tensor))
+    return [x if isinstance(x, torch.Tensor) else torch.full_like(like, x) for x in operands]
+
+
+def _power(*operands: Any) -> torch.Tensor:
+    """As the compiled one: NaN stays NaN, and a gradient that does not exist is 0."""
+    x, y = _tensors(*operands)
+    is_steep = (x == 0) & (y < 1)
+    power = torch.where(is_steep, 1, x) ** torch.where(x > 0, y, y.detach())
+    power = torch.where(is_steep & (y > 0), 0, power)
+    return torch.where(x.isnan() | y.isnan() | ((x == 0) & (y < 0)), torch.nan, power)
+
+
+def _angle(*operands: Any) -> torch.Tensor:
+    """``atan2``, with a gradient of 0 at the origin."""
+    y, x = _tensors(*operands)
+    is_origin = (x == 0) & (y == 0)
+    return torch.where(is_origin, torch.atan2(y, x).detach(), torch.atan2(y, torch.where(is_origin, 1, x)))
+
+
+def _clip(*operands: Any) -> torch.Tensor:
+    x, low, high = _tensors(*operands)
+    return FUNCTIONS["min"](FUNCTIONS["max"](x, low), high)
+
+
 # What `expression.evaluate` needs. Unlike `torch.minimum`, `where` also takes a plain number, and at a tie gives
 # the whole gradient to the first argument.
 FUNCTIONS: dict[str, Any] = {
-    **{name: getattr(torch, name) for name in ("abs", "sin", "cos", "tan")},
+    **{name: getattr(torch, name) for name in ("abs", "sin", "cos", "tan", "exp", "tanh")},
+    "log": lambda x: x.masked_fill(x == 0, torch.nan).log(),
+    "pow": _power,
+    "atan2": _angle,
+    "hypot": lambda x, y: _root(x * x + y * y),
+    "clip": _clip,
+    "equal": lambda x: torch.where(x == 0, CERTAIN, -x.abs()),
+    "boolean": lambda x: torch.where(x == 1, CERTAIN, torch.where(x == 0, -CERTAIN, x * 0 + torch.nan)),
     "sqrt": _root,
     "min": lambda x, y: torch.where((x <= y) | (x != x), x, y),
     "max": lambda x, y: torch.where((x >= y) | (x != x), x, y),
@@ -74,6 +109,10 @@ def _unrolled_size(graph: p.Graph, roots: list[int]) -> int:
         match graph.primitives[number]:
             case p.Until(_, last):
                 each = 2 * last
+            case p.Since(_, last):
+                each = 2 * p.steps_ago(last, stop)
+            case p.PastWindow(_, _, last):
+                each = p.steps_ago(last, stop) // 20
             case p.Window(_, first, last):  # an operand takes a twentieth of a scalar's room
                 each = ((graph.length if last is None else last) - first) // 20
             case _:
@@ -135,7 +174,8 @@ class TensorProgram:
         scores = values[self.results] if plain else values
         if beta is None:
             scores = scores - torch.where(scores.abs() == torch.finfo(scores.dtype).tiny, scores.detach(), 0)
-        return scores, finite
+        is_certain = (scores.abs() / CERTAIN - 1).abs() < 1e-4  # smooth extremes round it
+        return torch.where(is_certain, scores.detach() * torch.inf, scores), finite
 
     def fill(self, inputs: torch.Tensor, beta: Beta) -> tuple[torch.Tensor, torch.Tensor]:
         """Every scalar's values, as ``(scalars, lanes)``, and whether every atom was finite."""

@@ -8,15 +8,21 @@ import numpy as np
 
 from stl_gym.limits import require_memory
 from stl_gym.logic.backends import robustness_kernels
+from stl_gym.logic.backends.instructions import CERTAIN
 from stl_gym.logic.backends.tape import compile_formulas
 from stl_gym.logic.formula import Formula
 from stl_gym.logic.semantics.primitives import Graph, Span
 
 
 def as_robustness(value: Any) -> Any:
-    """A value, or an array of them, with `SIGNED_ZERO` of either sign as 0. Read the verdict's sign before this."""
-    is_zero = abs(value) == robustness_kernels.SIGNED_ZERO
-    return (0.0 if is_zero else value) if isinstance(value, float) else np.where(is_zero, 0.0, value)
+    """A value, or an array of them, with `SIGNED_ZERO` of either sign as 0, and `CERTAIN` as infinite.
+
+    Read the verdict's sign before this.
+    """
+    is_zero, is_certain = abs(value) == robustness_kernels.SIGNED_ZERO, abs(value) == CERTAIN
+    if isinstance(value, float):
+        return 0.0 if is_zero else value * math.inf if is_certain else value
+    return np.where(is_zero, 0.0, np.where(is_certain, np.copysign(math.inf, value), value))
 
 
 class Timelines:

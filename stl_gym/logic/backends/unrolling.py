@@ -54,6 +54,16 @@ class Unrolled:
                 return self._extreme(sign, [at[operand, step] for step in steps])
             case primitives.Until(operands=sides):
                 return primitives.expand_until(primitive, lambda side, k: at[sides[side], t + k], self._extreme)
+            case primitives.PastWindow(sign, first, last, (operand,)):
+                if first > t:
+                    return self._add(Constant(-sign * math.inf))
+                steps = range(t - primitives.steps_ago(last, t), t - first + 1)
+                return self._extreme(sign, [at[operand, step] for step in steps])
+            case primitives.Since(first, last, sides):
+                if first > t:
+                    return self._add(Constant(-math.inf))
+                mirrored = primitives.Until(first, primitives.steps_ago(last, t), sides)
+                return primitives.expand_until(mirrored, lambda side, k: at[sides[side], t - k], self._extreme)
             case primitives.Pad(value, (operand,)):
                 return at[operand, t] if t < self._length else self._add(Constant(value))
             case primitives.Previous(initial, (operand,)):

@@ -8,7 +8,7 @@ the position at both ends of a jump.
 from typing import NamedTuple
 
 from stl_gym.logic.semantics.paths import Paths
-from stl_gym.logic.semantics.primitives import MAX, MIN, Extreme, Graph, Until, Window
+from stl_gym.logic.semantics.primitives import MAX, MIN, Extreme, Graph, PastWindow, Since, Until, Window
 
 
 class _Demands(NamedTuple):
@@ -45,18 +45,19 @@ def handovers(samples: Graph, root: int, graph: Graph, paths: Paths) -> int | No
             if paths.is_about_position(copies[number]):
                 numbers[number] = paths.unless_jumped(copies[number], to_start)
             else:
-                numbers[number] = graph.add(primitive._replace(operands=tuple(numbers[x] for x in primitive.operands)))  # type: ignore[arg-type]
+                operands = tuple(numbers.get(x, 0) for x in primitive.operands)
+                numbers[number] = graph.add(primitive._replace(operands=operands))  # type: ignore[arg-type]
         return numbers[root]
 
     return graph.add(Extreme(MAX, (charged(True), charged(False))))
 
 
 def _joined(primitive: object, below: list[_Demands], is_repeated: bool) -> _Demands:
-    if not isinstance(primitive, Window | Until):
+    if not isinstance(primitive, Window | Until | PastWindow | Since):
         counts, lates, timeds = zip(*below, strict=True)
         return _Demands(min(sum(counts), 2), any(lates), any(timeds))
     is_point = primitive.first == primitive.last
-    is_kept = [not is_point and primitive.sign == MIN] if isinstance(primitive, Window) else [True, False]
+    is_kept = [not is_point and primitive.sign == MIN] if isinstance(primitive, Window | PastWindow) else [True, False]
     count, is_late = 0, False
     for demands, kept in zip(below, is_kept, strict=True):
         if kept or is_point or demands.is_timed:  # a plain goal counts only at a sample

@@ -12,10 +12,10 @@ from stl_gym.logic.analysis.structure import has_trigger, region_roles
 from stl_gym.logic.rules import Rules
 from stl_gym.logic.semantics import primitives as p
 from stl_gym.logic.semantics.handovers import handovers
-from stl_gym.logic.semantics.operators import define
+from stl_gym.logic.semantics.operators import define, define_past
 from stl_gym.logic.semantics.paths import Paths
 from stl_gym.logic.semantics.primitives import MAX, MIN, Extreme, Graph, Pad, Until, Window
-from stl_gym.logic.syntax.expression import Number
+from stl_gym.logic.syntax.expression import Expression, Number, Signal
 
 
 class End(Enum):
@@ -66,6 +66,13 @@ class Lowering(Graph):
         match formula:
             case f.Truth(value):
                 return self.add(p.Constant(sign * (math.inf if value else -math.inf)))
+            case f.Region(name) if name not in self._regions:
+                return self._boolean(formula, Signal(name), sign)
+            case f.TextComparison():
+                return self._boolean(formula, formula.left, sign)
+            case f.Comparison(left, "==" | "!=" as relation, right):
+                equal = self.add(p.Arithmetic("equal", (self.add_expression(left - right),)))
+                return self._atom(formula, sign, p.Margin(sign if relation == "==" else -sign, 0.0, False, (equal,)))
             case f.Region(name):
                 known = len(self.primitives)
                 inside = self._lower(self._regions[name], sign, end)
@@ -74,6 +81,14 @@ class Lowering(Graph):
                 return inside
             case f.Comparison():
                 return self._margin(formula, sign)
+            case f.Past():
+                return define_past(
+                    formula,
+                    lambda part, flip: self._lower(part, sign * flip, end),
+                    lambda kind, operands: self.add(Extreme(kind * sign, tuple(operands))),
+                    lambda kind, body, interval: self._past_window(kind * sign, self._lower(body, sign, end), interval),
+                    lambda kept, taken, interval: self._since(kept, taken, interval, sign, end),
+                )
         return define(
             formula,
             lambda part, flip: self._lower(part, sign * flip, end),
@@ -90,9 +105,17 @@ class Lowering(Graph):
             case left, right:
                 sides = self.add_expression(left), self.add_expression(right)
                 operand, offset = self.add(p.Arithmetic("-", sides)), 0.0
-        number = self.add(p.Margin(scale, offset, ("=" in comparison.relation) == (sign > 0), (operand,)))
-        self.atoms.setdefault(number, comparison)
-        self.literals.setdefault(number, (comparison, sign))
+        holds_at_zero = ("=" in comparison.relation) == (sign > 0)
+        return self._atom(comparison, sign, p.Margin(scale, offset, holds_at_zero, (operand,)))
+
+    def _boolean(self, atom: f.Formula, signal: Expression, sign: int) -> int:
+        value = self.add(p.Arithmetic("boolean", (self.add_expression(signal),)))
+        return self._atom(atom, sign, p.Margin(sign, 0.0, False, (value,)))
+
+    def _atom(self, atom: f.Formula, sign: int, margin: p.Margin) -> int:
+        number = self.add(margin)
+        self.atoms.setdefault(number, atom)
+        self.literals.setdefault(number, (atom, sign))
         return number
 
     def _padded(self, operand: int, missing: float) -> int:
@@ -143,6 +166,38 @@ class Lowering(Graph):
             return samples
         broken = self.add(Extreme(MIN, (own(left), own(step))))
         return self.add(Extreme(MIN, (samples, until(own(left), broken, last - bool(interval), -math.inf))))
+
+    def _past_window(self, kind: int, operand: int, interval: f.Interval | None) -> int:
+        first, last = _ago(interval)
+        samples = self.add(p.PastWindow(kind, first, last, (operand,)))
+        if kind == MAX or first == last or (step := self.paths.along(operand)) is None:
+            return samples
+        return self.extreme(MIN, [samples, self.add(p.PastWindow(MIN, first + 1, last, (step,)))])
+
+    def _since(self, kept: f.Formula, taken: f.Formula, interval: f.Interval | None, sign: int, end: End) -> int:
+        """The mirror image of `_until`, in which each step answers for the path that arrives at it."""
+        first, last = _ago(interval)
+
+        def own(number: int) -> int:
+            return number if sign > 0 else self.negated(number)
+
+        def arriving(step: int | None) -> int | None:
+            return None if step is None else self.add(p.PastWindow(MIN, 1, 1, (step,)))
+
+        left, goal = self._lower(kept, sign, end), self._lower(taken, sign, end)
+        if sign > 0:
+            way = arriving(self.paths.towards(left, goal, backwards=True))
+            return self.add(p.Since(first, last, (self.extreme(MIN, [left, way]), goal)))
+        samples = own(self.add(p.Since(first, last, (own(left), own(goal)))))
+        if first == last or (step := arriving(self.paths.along(goal))) is None:
+            return samples
+        broken = self.extreme(MIN, [own(left), own(step)])
+        return self.extreme(MIN, [samples, own(self.add(p.Since(first, last and last - 1, (own(left), broken))))])
+
+
+def _ago(interval: f.Interval | None) -> tuple[int, int | None]:
+    first, last = interval or (0, math.inf)
+    return first, None if last == math.inf else int(last)
 
 
 def _missing(end: End, kind: int) -> float:

@@ -19,7 +19,7 @@ def define(
     """The meaning of a formula's outermost operator, built from the caller's core operations.
 
     Args:
-        formula: any formula but an atom.
+        formula: any formula but an atom or a `Past` one.
         operand: ``operand(φ, 1)`` is φ, and ``operand(φ, -1)`` is ``!φ``.
         junction: the disjunction (`MAX`) or the conjunction (`MIN`) of values.
         window: ``F[interval] φ`` (`MAX`) or ``G[interval] φ`` (`MIN`).
@@ -48,10 +48,34 @@ def define(
             return until(left, [right], interval, 1)
         case f.Until(left, right, interval):
             return until(left, [left, right], interval, 1)
-        case f.WeakUntil(left, right):
-            return junction(MAX, [until(left, [right], None, 1), window(MIN, left, None)])
-        case f.Release(left, right):
-            return until(left, [right], None, -1)
+        case f.WeakUntil(left, right, interval):
+            return junction(MAX, [until(left, [right], interval, 1), window(MIN, left, interval and (0, interval[1]))])
+        case f.Release(left, right, interval):
+            return until(left, [right], interval, -1)
         case f.StrongRelease(left, right):
             return until(right, [left, right], None, 1)
+    raise TypeError(f"{type(formula).__name__} has no definition.")
+
+
+def define_past(
+    formula: f.Past,
+    operand: Callable[[f.Formula, int], Value],
+    junction: Callable[[int, Sequence[Value]], Value],
+    window: Callable[[int, f.Formula, f.Interval | None], Value],
+    since: Callable[[f.Formula, f.Formula, f.Interval | None], Value],
+) -> Value:
+    """As `define`, for an operator that looks back. ``window`` is ``once`` (`MAX`) or ``historically`` (`MIN`)."""
+    match formula:
+        case f.Once(body, interval):
+            return window(MAX, body, interval)
+        case f.Historically(body, interval):
+            return window(MIN, body, interval)
+        case f.Previously(body):
+            return window(MIN, body, (1, 1))
+        case f.Rise(body):
+            return junction(MIN, [operand(body, 1), window(MIN, ~body, (1, 1))])
+        case f.Fall(body):
+            return junction(MIN, [operand(body, -1), window(MIN, body, (1, 1))])
+        case f.Since(left, right, interval):
+            return since(left, right, interval)
     raise TypeError(f"{type(formula).__name__} has no definition.")

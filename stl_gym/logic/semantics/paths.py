@@ -59,10 +59,10 @@ class Paths:
         """Whether `along` is never above the condition at either end, so that the samples need no reading."""
         return self._is_plain(self._tree(condition))
 
-    def towards(self, kept: int, goal: int) -> int | None:
+    def towards(self, kept: int, goal: int, backwards: bool = False) -> int | None:
         """`along` for the left side of an exclusive until, which need not hold at the step that ends it.
 
-        If it does not hold there, it must hold until the path is in the goal.
+        If it does not hold there, it must hold until the path is in the goal. A since runs ``backwards``.
         """
         graph, step = self._graph, self.along(kept)
         moves = self._is_on and self._segments.facts(kept).degree
@@ -71,7 +71,7 @@ class Paths:
         either = self.along(graph.add(Extreme(MAX, (kept, goal)))) if moves else None
         if step is None:
             return either
-        excused = graph.add(Extreme(MAX, (step, graph.negated(self._next(kept)))))
+        excused = graph.add(Extreme(MAX, (step, graph.negated(kept if backwards else self._next(kept)))))
         self.excusable[excused] = step
         return graph.extreme(MIN, [excused, either])
 

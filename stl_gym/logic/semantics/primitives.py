@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from stl_gym.errors import StlGymError, nearest_hint
 from stl_gym.logic.formula import Formula
-from stl_gym.logic.syntax.expression import Expression, Number, Operation, Signal
+from stl_gym.logic.syntax.expression import SMALL_POWERS, Expression, Number, Operation, Signal
 
 MAX, MIN = 1, -1
 
@@ -32,7 +32,10 @@ class Constant(NamedTuple):
 class Arithmetic(NamedTuple):
     """An elementwise function of the operands."""
 
-    name: str  # a key of `OPERATORS`, `FUNCTIONS` or `step_minima.STEP_MINIMA`
+    # A key of `OPERATORS`, `FUNCTIONS` or `step_minima.STEP_MINIMA`; or "equal", which is certain at 0 and
+    # otherwise -|x|; or "boolean", which is certain at 1, its negative at 0, and otherwise NaN.
+    # Certain is the back ends' stand-in for infinity, `instructions.CERTAIN`.
+    name: str
     operands: tuple[int, ...]
 
 
@@ -77,6 +80,26 @@ class Until(NamedTuple):
     operands: tuple[int, int]
 
 
+class PastWindow(NamedTuple):
+    """The extreme of the operand from ``first`` to ``last`` steps ago; None is the start of the trace.
+
+    Steps before the start are left out, and the extreme of no steps is ``-sign`` times infinity.
+    """
+
+    sign: int
+    first: int
+    last: int | None
+    operands: tuple[int]
+
+
+class Since(NamedTuple):
+    """`Until` backwards in time, over the steps of a `PastWindow`: the right operand then, the left one after it."""
+
+    first: int
+    last: int | None
+    operands: tuple[int, int]
+
+
 class Pad(NamedTuple):
     """The operand, continued past the end of the trace by ``value``."""
 
@@ -91,7 +114,9 @@ class Previous(NamedTuple):
     operands: tuple[int]
 
 
-Primitive = Input | Constant | Arithmetic | Affine | Margin | Extreme | Window | Until | Pad | Previous
+Primitive = (
+    Input | Constant | Arithmetic | Affine | Margin | Extreme | Window | Until | PastWindow | Since | Pad | Previous
+)
 Span = tuple[int, int]  # the first and the last step at which a primitive is read
 
 
@@ -102,6 +127,11 @@ def check_beta(beta: float | None) -> float:
     if not ((type(beta) is float or isinstance(beta, Real)) and 0 < beta < math.inf):
         raise StlGymError(f"beta must be a positive number, or None for exact robustness, not {beta!r}.")
     return float(beta)
+
+
+def steps_ago(last: int | None, step: int) -> int:
+    """How far a window that ends ``last`` steps ago reaches back from this step."""
+    return step if last is None else min(last, step)
 
 
 def expand_until(until: Until, at: Callable[[int, int], int], extreme: Callable[[int, list[int]], int]) -> int:
@@ -160,6 +190,13 @@ class Graph:
                 return [(operand, (start + first, end if last is None else stop + last))]
             case Until(first, last, (left, right)):
                 return [(left, (start, stop + last - 1)), (right, (start + first, stop + last))]
+            case PastWindow(_, first, last, (operand,)):
+                return [(operand, (start - steps_ago(last, start), stop - first))]
+            case Since(first, last, (left, right)) if first <= stop:
+                kept = 1 if last is None else max(start - last + 1, 1), stop if last != 0 else -1
+                return [(left, kept), (right, (start - steps_ago(last, start), stop - first))]
+            case Since():
+                return []
             case Pad(_, (operand,)):
                 return [(operand, (start, min(stop, end)))]
             case Previous(initial, (operand,)):
@@ -182,6 +219,9 @@ class Graph:
         """The number of the operand's negative."""
         return self.add(Affine(-1.0, 0.0, (operand,)))
 
+    def _power(self, base: int, exponent: int) -> int:
+        return base if exponent == 1 else self.add(Arithmetic("*", (self._power(base, exponent - 1), base)))
+
     def _arithmetic(self, expression: Expression) -> Primitive:
         add = self.add_expression
         match expression:
@@ -201,6 +241,18 @@ class Graph:
                 return Affine(value, 0.0, (add(x),))
             case Operation("tan", (x,)):
                 return Arithmetic("/", tuple(self.add(Arithmetic(name, (add(x),))) for name in ("sin", "cos")))
+            case Operation("prev", (x,)):
+                return Previous(None, (add(x),))
+            case Operation("hypot", (x, y)):  # in this form, paths know a disc
+                return Arithmetic(
+                    "sqrt", (self.add(Arithmetic("+", (self._power(add(x), 2), self._power(add(y), 2)))),)
+                )
+            case Operation("clip", (x, low, high)):
+                return Arithmetic("min", (self.add(Arithmetic("max", (add(x), add(low)))), add(high)))
+            case Operation("pow", (x, Number(0.5))):
+                return Arithmetic("sqrt", (add(x),))
+            case Operation("pow", (x, Number(value))) if value in SMALL_POWERS:
+                return self.primitives[self._power(add(x), int(value))]
             case Operation(name, operands):
                 return Arithmetic(name, tuple(map(add, operands)))
         raise TypeError(f"Cannot lower a {type(expression).__name__}.")

@@ -24,7 +24,9 @@ from stl_gym.logic.semantics.primitives import (
     Input,
     Margin,
     Pad,
+    PastWindow,
     Previous,
+    Since,
     Until,
     Window,
 )
@@ -68,7 +70,7 @@ class Segments:
             match primitive:
                 case Input(column):
                     facts = Facts(column in self._columns, column not in self._columns, False)
-                case Window() | Until() | Pad():
+                case Window() | Until() | PastWindow() | Since() | Pad():
                     facts = Facts(0, False, True)
                 case Arithmetic("*"):
                     facts = facts._replace(degree=below[0].degree + below[1].degree)

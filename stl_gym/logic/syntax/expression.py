@@ -13,7 +13,7 @@ import numpy as np
 
 from stl_gym.errors import StlGymError, require_known
 from stl_gym.logic.syntax.node import Node, node, require_name, walk
-from stl_gym.logic.syntax.spellings import ATOM, PRODUCT, SIGN, SUM, quote
+from stl_gym.logic.syntax.spellings import ATOM, POWER, PRODUCT, SIGN, SUM, quote
 
 OPERATORS: dict[str, Callable[..., Any]] = {
     "+": operator.add,
@@ -22,7 +22,7 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "/": operator.truediv,
     "neg": operator.neg,
 }
-FUNCTIONS: dict[str, np.ufunc] = {
+FUNCTIONS: dict[str, Callable[..., Any]] = {
     "abs": np.absolute,
     "sqrt": np.sqrt,
     "sin": np.sin,
@@ -30,11 +30,28 @@ FUNCTIONS: dict[str, np.ufunc] = {
     "tan": np.tan,
     "min": np.minimum,
     "max": np.maximum,
+    "pow": np.power,
+    "exp": np.exp,
+    "log": np.log,
+    "tanh": np.tanh,
+    "atan2": np.arctan2,
+    "hypot": np.hypot,
+    "clip": lambda x, low, high: np.minimum(np.maximum(x, low), high),
+    "prev": lambda x: np.concatenate([x[..., :1], x[..., :-1]], axis=-1) if np.ndim(x) else x,  # time is the last axis
 }
-_PRECEDENCE = {"+": SUM, "-": SUM, "*": PRODUCT, "/": PRODUCT, "neg": SIGN}
+_PRECEDENCE = {"+": SUM, "-": SUM, "*": PRODUCT, "/": PRODUCT, "neg": SIGN, "pow": POWER}
 _CHAINS = {name: kin for kin in (("+", "-"), ("*", "/")) for name in kin}
-_UFUNCS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "neg": np.negative, **FUNCTIONS}
+_UFUNCS: dict[str, Any] = {
+    "+": np.add,
+    "-": np.subtract,
+    "*": np.multiply,
+    "/": np.divide,
+    "neg": np.negative,
+    **FUNCTIONS,
+}
 _UFUNC_NAMES = {ufunc: name for name, ufunc in _UFUNCS.items()}
+_ARITY = {name: getattr(ufunc, "nin", 1) for name, ufunc in _UFUNCS.items()} | {"clip": 3}
+SMALL_POWERS = range(1, 17)  # these are products, which every back end has and paths judge exactly
 
 
 def _method(name: str, reflected: bool = False) -> Callable[..., "Expression"]:
@@ -52,10 +69,11 @@ class Expression(Node):
     __mul__, __rmul__ = _method("*"), _method("*", reflected=True)
     __truediv__, __rtruediv__ = _method("/"), _method("/", reflected=True)
     __neg__, __abs__ = _method("neg"), _method("abs")
+    __rpow__ = _method("pow", reflected=True)
 
-    def __pow__(self, exponent: int) -> "Expression":
-        if exponent not in range(1, 17):
-            raise StlGymError(f"A power must be a whole number from 1 to 16, not {exponent!r}.")
+    def __pow__(self, exponent: "Expression | float") -> "Expression":
+        if exponent not in SMALL_POWERS:
+            return apply("pow", self, exponent)
         return self if exponent == 1 else self ** (exponent - 1) * self
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any) -> "Expression":
@@ -76,6 +94,9 @@ class Number(Expression):
         if not isinstance(self.value, Real) or not math.isfinite(self.value):
             raise StlGymError(f"Expected a finite number, not {self.value!r}.")
         object.__setattr__(self, "value", float(self.value) + 0.0)  # adding 0 turns -0 into 0
+
+    def _precedence(self) -> int:
+        return SIGN if self.value < 0 else ATOM
 
     def _spell(self) -> str:
         return repr(self.value).removesuffix(".0")
@@ -126,6 +147,8 @@ class Operation(Expression):
         return _PRECEDENCE.get(self.name, ATOM)
 
     def _spell(self) -> str:
+        if self.name == "pow":
+            return f"{self.operands[0]._as_operand(ATOM)}^{self.operands[1]._as_operand(SIGN)}"
         if self.name in FUNCTIONS:
             return f"{self.name}({', '.join(map(str, self.operands))})"
         if self.name == "neg":
@@ -154,8 +177,8 @@ def as_expression(value: Expression | float) -> Expression:
 def apply(name: str, *operands: Expression | float) -> Expression:
     """The expression that applies ``name``, a key of `OPERATORS` or `FUNCTIONS`, to the operands."""
     require_known("function", name, _UFUNCS)
-    if len(operands) != _UFUNCS[name].nin:
-        raise StlGymError(f"{name} takes {_UFUNCS[name].nin} argument(s), not {len(operands)}.")
+    if len(operands) != _ARITY[name]:
+        raise StlGymError(f"{name} takes {_ARITY[name]} argument(s), not {len(operands)}.")
     if name == "neg" and isinstance(operands[0], Number):
         return Number(-operands[0].value)
     return Operation(name, tuple(map(as_expression, operands)))

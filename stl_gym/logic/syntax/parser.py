@@ -14,7 +14,19 @@ from stl_gym.limits import MAX_FORMULA_CHARACTERS
 from stl_gym.logic import formula as f
 from stl_gym.logic.syntax.expression import FUNCTIONS, Expression, Number, Signal, apply
 from stl_gym.logic.syntax.intervals import SECONDS
-from stl_gym.logic.syntax.spellings import AND, BARE_NAME, IFF, IMPLIES, OR, PREFIX, SYNTAX, UNTIL
+from stl_gym.logic.syntax.keywords import Keywords
+from stl_gym.logic.syntax.spellings import (
+    AND,
+    BARE_NAME,
+    IFF,
+    IMPLIES,
+    OR,
+    PREFIX,
+    SOFT_KEYWORDS,
+    SYNTAX,
+    TRUTHS,
+    UNTIL,
+)
 
 Made = TypeVar("Made")
 
@@ -22,8 +34,13 @@ _NUMBER = r"([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?"
 
 
 def _pattern(level: int) -> str:
-    spellings = sorted((word for row in SYNTAX.values() if row[0] == level for word in row[1:]), key=len, reverse=True)
-    return "|".join(rf"{word}\b" if word.isalpha() else re.escape(word) for word in spellings)
+    words = (word for row in SYNTAX.values() if row[0] == level for word in row[1:] if word not in SOFT_KEYWORDS)
+    spellings = sorted(words, key=len, reverse=True)
+    return "|".join(rf"{word}\b" if word.isalpha() else _escaped(word) for word in spellings)
+
+
+def _escaped(symbols: str) -> str:
+    return re.escape(symbols).replace("/", r"\/")
 
 
 # Formulas and arithmetic share one order of precedence, since `(p)` may turn out to be either.
@@ -35,14 +52,17 @@ _GRAMMAR = rf"""
 ?all: until (AND until)*
 ?until: prefixed | prefixed UNTIL [interval] until
 ?prefixed: comparison | PREFIX [interval] prefixed
-?comparison: sum (RELATION sum)*
+?comparison: sum ((RELATION | EQUALITY) sum)*
 ?sum: product | sum SIGN product -> arithmetic
 ?product: signed | product FACTOR signed -> arithmetic
-?signed: atom | SIGN signed
+?signed: power | SIGN signed
+?power: atom | atom POWER signed -> arithmetic
 ?atom: NUMBER -> number
      | TRUTH -> truth
      | (NAME | QUOTED) -> name
      | NAME "(" sum ("," sum)* ")" -> call
+     | TEXT -> text
+     | PREV "(" iff ")" -> previous
      | "(" iff ")"
 interval: OPEN bound ("," | ":") bound "]"
 bound: signed | TIMED
@@ -55,6 +75,8 @@ UNTIL.2: /{_pattern(UNTIL)}/
 PREFIX.2: /{_pattern(PREFIX)}/
 TRUTH.2: /(true|false)\b/
 RELATION: /[<>]=?|[≤≥]/
+EQUALITY.3: /==|!==?|~=|≠/
+POWER.1: /\^|\*\*/
 SIGN: /[-+−]/
 FACTOR: /[*\/]/
 OPEN: "["
@@ -62,9 +84,12 @@ NUMBER: /{_NUMBER}/
 TIMED.1: /{_NUMBER}\s*({"|".join(SECONDS)}|steps?)\b(?=\s*[,:\]])/
 NAME: /{BARE_NAME}/
 QUOTED: /`([^`]|``)+`/
+TEXT: /"([^"]|"")*"|'([^']|'')*'/
+%declare PREV
 %ignore /\s+/
 """
-_ASCII = {"≤": "<=", "≥": ">=", "−": "-"}
+_ASCII = {"≤": "<=", "≥": ">=", "−": "-", "!==": "!=", "~=": "!=", "≠": "!=", "^": "pow", "**": "pow"}
+_TEXT_USE = 'Text can only be compared with a name, as in mode == "AUTO". A name is quoted with backticks.'
 
 
 class ParseError(StlGymError):
@@ -85,8 +110,13 @@ class ParseError(StlGymError):
 class _Piece(NamedTuple):
     value: Any
     position: int
+    condition: f.Formula | None = None  # what it means where a condition is needed, if that is not the usual
 
     def formula(self) -> f.Formula:
+        if self.condition is not None:
+            return self.condition
+        if isinstance(self.value, str):
+            raise ParseError(_TEXT_USE, "", self.position)
         if isinstance(self.value, Signal):
             return f.Region(self.value.name)
         if isinstance(self.value, Expression):
@@ -94,6 +124,8 @@ class _Piece(NamedTuple):
         return self.value
 
     def expression(self) -> Expression:
+        if isinstance(self.value, str):
+            raise ParseError(_TEXT_USE, "", self.position)
         if not isinstance(self.value, Expression):
             raise ParseError("This is a condition, but a number is needed here.", "", self.position)
         return self.value
@@ -107,6 +139,8 @@ class _Piece(NamedTuple):
 def _made_at(position: int | None, make: Callable[..., Made], *arguments: Any) -> Made:
     try:
         return make(*arguments)
+    except ParseError:
+        raise
     except StlGymError as error:
         raise ParseError(str(error), "", position or 0) from None
 
@@ -129,9 +163,22 @@ def _temporal(token: Token, interval: _Piece | None, *operands: _Piece) -> f.For
     return _made_at(interval.position, kind, *formulas, interval.value)
 
 
+def _compared(left: _Piece, relation: str, right: _Piece) -> f.Formula:
+    for one, other in ((left, right), (right, left)) if relation in ("==", "!=") else ():
+        truth = other.value if other.condition is None else other.condition
+        if isinstance(truth, f.Truth):
+            return one.formula() if truth.value == (relation == "==") else ~one.formula()
+        if isinstance(one.value, Signal) and isinstance(other.value, str):
+            equal = f.TextComparison(one.value.name, other.value)  # type: ignore[call-arg, arg-type]
+            return equal if relation == "==" else ~equal
+    return f.Comparison(left.expression(), relation, right.expression())
+
+
 @v_args(inline=True)
 class _Builder(Transformer[Token, _Piece]):
     def connect(self, left: _Piece, token: Token, right: _Piece) -> _Piece:
+        if token == "xor":
+            return _piece(left, lambda: ~f.Iff(left.formula(), right.formula()))
         return _piece(left, f.OPERATOR_OF[token], left.formula(), right.formula())
 
     def any(self, *parts: Any) -> _Piece:
@@ -164,7 +211,7 @@ class _Builder(Transformer[Token, _Piece]):
 
     def comparison(self, *parts: Any) -> _Piece:
         links = [
-            _piece(left, f.Comparison, left.expression(), _ASCII.get(token, str(token)), right.expression())
+            _piece(left, _compared, left, _ASCII.get(token, str(token)), right)
             for left, token, right in zip(parts[::2], parts[1::2], parts[2::2], strict=False)
         ]
         return links[0] if len(links) == 1 else _piece(links[0], f.And, tuple(link.value for link in links))
@@ -183,7 +230,19 @@ class _Builder(Transformer[Token, _Piece]):
         return _piece(token, f.Truth, token == "true")
 
     def name(self, token: Token) -> _Piece:
-        return _piece(token, Signal, _name(token))
+        return _Piece(Signal(_name(token)), token.start_pos or 0, f.Truth(TRUTHS[token]) if token in TRUTHS else None)
+
+    def text(self, token: Token) -> _Piece:
+        return _piece(token, token[1:-1].replace, token[0] * 2, token[0])
+
+    def previous(self, token: Token, operand: _Piece) -> _Piece:
+        """``prev(p)`` may turn out to be a number or a condition."""
+        if not isinstance(operand.value, Expression):
+            return _piece(token, f.Previously, operand.formula())
+        number = _piece(token, apply, "prev", operand.value)
+        if isinstance(operand.value, Signal) or operand.condition is not None:
+            return number._replace(condition=_made_at(token.start_pos, f.Previously, operand.formula()))
+        return number
 
     def call(self, token: Token, *arguments: _Piece) -> _Piece:
         _made_at(token.start_pos, require_known, "function", str(token), [*FUNCTIONS, "Reg"])
@@ -195,7 +254,7 @@ class _Builder(Transformer[Token, _Piece]):
 
 @cache
 def _parser() -> Lark:
-    return Lark(_GRAMMAR, parser="lalr", lexer="basic", transformer=_Builder())
+    return Lark(_GRAMMAR, parser="lalr", lexer="basic", postlex=Keywords(), transformer=_Builder())
 
 
 def _expectation(accepted: Collection[str]) -> str:
@@ -224,7 +283,7 @@ def _read(text: str, finish: Callable[[_Piece], Made]) -> Made:
     except ParseError as error:
         raise ParseError(error.reason, text, error.position) from None
     except UnexpectedCharacters as error:
-        hint = " Compare with <, <=, > or >=, and imply with ->." if error.char == "=" else ""
+        hint = " Compare with ==, <, <=, > or >=, and imply with ->." if error.char == "=" else ""
         raise ParseError(f"Unexpected character {error.char!r}.{hint}", text, error.pos_in_stream or 0) from None
     except UnexpectedToken as error:
         at_end = error.token.type == "$END"

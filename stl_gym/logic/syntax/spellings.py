@@ -3,26 +3,36 @@
 import re
 
 # Precedence levels, loosest first.
-IFF, IMPLIES, OR, AND, UNTIL, PREFIX, SUM, PRODUCT, SIGN, ATOM = range(10)
+IFF, IMPLIES, OR, AND, UNTIL, PREFIX, SUM, PRODUCT, SIGN, POWER, ATOM = range(11)
 
 # By the name of the operator's class in `formula`: its precedence, the printed spelling, then the other spellings.
 SYNTAX: dict[str, tuple[int, *tuple[str, ...]]] = {
     "Not": (PREFIX, "!", "not", "¬", "~"),
-    "Next": (PREFIX, "X", "next", "○"),
-    "Eventually": (PREFIX, "F", "eventually", "◇", "◊"),
-    "Always": (PREFIX, "G", "always", "□"),
-    "Until": (UNTIL, "U", "until"),
-    "ExclusiveUntil": (UNTIL, "Ux"),
-    "WeakUntil": (UNTIL, "W"),
-    "Release": (UNTIL, "R"),
+    "Next": (PREFIX, "X", "next", "○", "s_next"),
+    "Eventually": (PREFIX, "F", "eventually", "◇", "◊", "<>", "ev", "finally"),
+    "Always": (PREFIX, "G", "always", "□", "[]", "alw", "globally"),
+    "Once": (PREFIX, "once", "O"),
+    "Historically": (PREFIX, "historically", "H", "hist"),
+    "Previously": (PREFIX, "prev"),
+    "Rise": (PREFIX, "rise"),
+    "Fall": (PREFIX, "fall"),
+    "Until": (UNTIL, "U"),
+    "ExclusiveUntil": (UNTIL, "Ux", "until"),
+    "WeakUntil": (UNTIL, "W", "unless"),
+    "Release": (UNTIL, "R", "release"),
     "StrongRelease": (UNTIL, "M"),
-    "And": (AND, "&", "&&", "and", "∧"),
-    "Or": (OR, "|", "||", "or", "∨"),
-    "Implies": (IMPLIES, "->", "implies", "→"),
-    "Iff": (IFF, "<->", "↔"),
+    "Since": (UNTIL, "since", "S"),
+    "And": (AND, "&", "&&", "and", "∧", "/\\"),
+    "Or": (OR, "|", "||", "or", "∨", "\\/"),
+    "Implies": (IMPLIES, "->", "implies", "→", "=>"),
+    "Iff": (IFF, "<->", "↔", "<=>", "iff"),
 }
 BARE_NAME = r"[^\W\d]\w*"
-_RESERVED_WORDS = {"true", "false", *(word for _, *words in SYNTAX.values() for word in words)}
+# These stay names wherever a name could stand; see `keywords`.
+SOFT_KEYWORDS = {"once", "O", "historically", "H", "hist", "since", "S", "prev", "rise", "fall", "xor", "iff"}
+SOFT_KEYWORDS |= {"s_next", "ev", "finally", "alw", "globally", "unless", "release"}
+TRUTHS = {spell(str(value)): value for value in (True, False) for spell in (str.lower, str.upper, str.title)}
+_RESERVED_WORDS = {*TRUTHS, *(word for _, *words in SYNTAX.values() for word in words)} - SOFT_KEYWORDS
 
 
 def quote(name: str) -> str:

@@ -3,12 +3,13 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from random_formulas import RandomFormulas
+from random_formulas import OPERATORS, PAST, RandomFormulas
 
 from stl_gym import StlGymError, Suite, parse
 from stl_gym.logic import formula as f
 from stl_gym.logic.syntax.expression import Signal
 from stl_gym.logic.syntax.parser import ParseError
+from stl_gym.logic.syntax.spellings import SOFT_KEYWORDS
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 
@@ -62,7 +63,7 @@ def test_any_text_parses_or_is_refused(tokens):
         ("X p", ["next p", "X(p)"]),
         ("F[0,2] p", ["eventually[0,2] p", "◇[0:2]p", "F [ 0 , 2 ]\n\tp"]),
         ("G p", ["always p", "□p"]),
-        ("p U[1,2] q", ["p until[1:2] q"]),
+        ("p Ux[1,2] q", ["p until[1:2] q"]),
         ("r2_3", ["Reg(2,3)", "Reg( 2, 3 )", "`r2_3`"]),
         ("x < -0.5", ["x<-.5", "x < - 5e-1", "x < −0.5"]),
         ("1 < x & x <= 2", ["1 < x ≤ 2"]),
@@ -112,7 +113,7 @@ def test_backticks_quote_a_name():
         ("F[0,20 ^r1", "expected ']'"),
         ("F[0,20^) r1", "expected ']'"),
         ("X^[0,1] r1", "X takes no interval"),
-        ("r1 W^[0,1] r2", "W takes no interval"),
+        ("r1 M^[0,1] r2", "M takes no interval"),
         ("F[0,20] ^r5_1", "Did you mean 'r4_1'"),
         ("G (^thetta > 0)", "Did you mean 'theta'"),
         ("F ^x", "is a signal, not a region"),
@@ -121,8 +122,8 @@ def test_backticks_quote_a_name():
         ("(r1 & r2^", "ends too early: expected an operator or ')'"),
         ("r1 & r2^)", "expected an operator or the end of the formula"),
         ("r1 ^r2", "Unexpected 'r2'"),
-        ("x ^== 1", "Compare with"),
-        ("r1 ^=> r2", "imply with ->"),
+        ("x ^= 1", "Compare with"),
+        ("r1 ^= r2", "imply with ->"),
         ("r1 ^$ r2", "Unexpected character '$'"),
         ("G ^x + 1", "a number, not a condition"),
         ("1 + (^r1 & r2) > 0", "a condition, but a number is needed"),
@@ -153,3 +154,37 @@ def test_an_error_in_a_long_formula_shows_its_surroundings():
 def test_what_is_no_formula(text, reason):
     with pytest.raises(StlGymError, match=reason):
         parse(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "printed"),
+    [
+        ("alw_[0,1] (x[t] < 5)", "G[0,1] (x < 5)"),
+        ("ev_[0,1] ev (p) => globally q", "F[0,1] F p -> G q"),
+        (r"[]_[0,2] <>p /\ (q \/ []<>[1,2] r)", "G[0,2] F p & (q | G F[1,2] r)"),
+        ("p until_[0,1] q U_[1,2] r", "p Ux[0,1] (q U[1,2] r)"),
+        ("TRUE | False | `TRUE` | TRUE > 0", "true | false | `TRUE` | `TRUE` > 0"),
+        ("p xor q iff r", "!(p <-> q) <-> r"),
+        ("p unless[1,2] q release[0,1] r", "p W[1,2] (q R[0,1] r)"),
+        ("O[0,1] H p S q", "once[0,1] historically p since q"),
+        ("H - O > S & G H & once U since", "H - O > S & G H & (once U since)"),
+        ("H S S", "(H) since (S)"),
+        ("prev(p) & prev(x) !== 1 & prev x > 1", "prev p & prev(x) != 1 & prev (x > 1)"),
+        ("-x**2^-y > (-2)^2", "-x^2^-y > (-2)^2"),
+        ("on == TRUE & off != true", "on & !off"),
+    ],
+)
+def test_other_spellings(text, printed):
+    assert str(parse(text)) == printed
+    assert parse(printed) is parse(text)
+
+
+def test_names_that_could_be_operators_parse_back():
+    names = sorted(SOFT_KEYWORDS)
+    source = RandomFormulas(0, (*OPERATORS, *PAST), signals=names, regions=names, extended=True)
+    source.atom = lambda atom=source.atom: (
+        f.Region(source.random.choice(names)) if source.random.random() < 0.7 else atom()
+    )
+    for _ in range(500):
+        formula = source.formula()
+        assert parse(str(formula)) is formula
