@@ -22,6 +22,7 @@ from .rendering.animation import save_gif as save_gif
 from .rendering.figures import plot as plot
 from .tasks.generation import generate_tasks as generate_tasks
 from .workflows.checking import check as check
+from .workflows.checking import check_all as check_all
 from .workflows.comparison import compare as compare
 from .workflows.finetuning import finetune as finetune
 from .workflows.play.loop import play as play

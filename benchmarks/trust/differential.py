@@ -3,7 +3,7 @@
 The tests' naive evaluator gets the whole logic, and also checks the verdict, the explanation and the monitor.
 RTAMT and stlcg++ get the operators that they have, and no window that passes the end of the trace: each tool has
 its own rule for those. RTAMT also gets responses, whose windows it cuts at the end as we do. The judge of paths
-gets random maps, and samples each step finely.
+gets random maps, and samples each step finely. `stamped` has the judges of uneven and of short traces.
 """
 
 import argparse
@@ -21,7 +21,7 @@ from tests import oracle, path_judge
 from tests.random_formulas import BOXES, SIGNALS, RandomFormulas, columns
 from tests.random_paths import RandomPaths
 
-JUDGES = ("oracle", "paths", "rtamt", "responses", "stlcgpp")
+JUDGES = ("oracle", "paths", "rtamt", "responses", "stlcgpp", "uneven", "short", "dense")
 CLEAR_MARGIN = 0.1  # more than any atom changes between two of the judge's points
 REGIONS = {name: stl_gym.Box(*sides).inside() for name, sides in BOXES.items()}
 
@@ -103,6 +103,9 @@ def responses(count, seed):
 
 
 def disagreements(judge, count, seed):
+    if judge in ("uneven", "short", "dense"):
+        yield from getattr(import_module("benchmarks.trust.stamped"), judge)(count, seed)
+        return
     if judge == "paths":
         source = RandomPaths(seed)
         for number, (formula, shapes, trace) in enumerate(source.case() for _ in range(count)):

@@ -14,13 +14,13 @@ from pathlib import Path
 
 import atheris
 
-TARGETS = ("formula", "notation", "world", "trace")
+TARGETS = ("formula", "notation", "world", "trace", "requirements")
 
 
 def fuzz(name, seconds, seed, scratch):
     # Numba reads the kernels' bytecode, so they are imported before the instrumentation starts.
-    for kernels in ("stl_gym.logic.backends.robustness_kernels", "stl_gym.world.motion_kernels"):
-        import_module(kernels)
+    for kernels in ("logic.backends.robustness_kernels", "logic.dense.piecewise_kernels", "world.motion_kernels"):
+        import_module(f"stl_gym.{kernels}")
     for known in [module for module in sys.modules if module.startswith("tomllib")]:
         del sys.modules[known]
     with atheris.instrument_imports(include=["stl_gym", "lark", "tomllib"]):

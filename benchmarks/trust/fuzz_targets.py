@@ -3,6 +3,7 @@
 import json
 import warnings
 from contextlib import contextmanager
+from xml.etree import ElementTree
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from stl_gym.logic.formula import OPERATOR_OF
 from stl_gym.logic.notations import NOTATIONS, read_ltl, write_ltl
 from stl_gym.logic.syntax.expression import FUNCTIONS
 from stl_gym.logic.syntax.parser import parse
-from stl_gym.workflows.checking import check
+from stl_gym.workflows.checking import check, check_all
 from stl_gym.world.dynamics import VEHICLES
 from stl_gym.world.monitor import Monitor
 from stl_gym.world.suite import Suite
@@ -27,6 +28,7 @@ WORDS = {
     "notation": [*_LOGIC, " i ", " e "],
     "world": [*VEHICLES, *_NUMBERS, "box", "disc", "polygon", "angles", "[regions]", "true", "{}", "[]", "2020-01-01"],
     "trace": [*_NUMBERS, ";", "\t", "\r\n", "\n\n", '"', "time", "1,234", "1.234,5", "\ufeff", "10:00:01", "+01:00"],
+    "requirements": [*_LOGIC, " = ", ";", "\n", "#", "//", "/*", "*/", "const ", "output float ", "ms", "s", "steps"],
 }
 SEEDS = {
     "formula": [
@@ -46,6 +48,14 @@ SEEDS = {
         "time,p,q\n0,1.5,2\n1,-2,3e2\n2,0,4\n",
         'A title\n\n"p";"q";note\n1,5;2;"a;b"\n\n1.000,5;3;\n',
         "timestamp\tp\tq\n2024-03-01T10:00:00Z\t1\t2\n2024-03-01T10:00:01Z\t3\t4\n",
+        "# t p q\n[ms] m/s V\n0 1 true\n# a pause\n700  2 FALSE\n1500 -1 1\nTotal 2 2\n",
+        "Date;Time;p;q\n31.12.2023;23:59:59,5;1 200,5;\n01.01.2024;0:00:01,0;;2\n",
+        "Date/Time,p,q\n3/14/2024 1:00:02 PM,1,2\n3/14/2024 1:00:00 PM,1,2\n",
+        "sec,nanosec,p,q\n1700000000,5,1,2\n1700000001,7,-1,2\n",
+    ],
+    "requirements": [
+        "const float T = 1.5\nhigh = p > T; # why\nout = G (high ->\n F[0,T s] q > 0)\n & p > 0 U[1,2s] X q < 1\n",
+        "input float p\nd = 300ms\n/* a */ e = abs(p - q)\nok: G[d,inf] e < 2\nF[0,9s] G[0,d] p > 0 W q > 0\n",
     ],
 }
 
@@ -100,5 +110,13 @@ def world(data, path):
 
 def trace(data, path):
     path.write_bytes(data)
-    judgement = check("G (p > 0 | q > 0)", path)
+    judgement = check("G (p > 0 | q > 0)", path, hold=len(data) % 2 == 1)
     assert np.isfinite(judgement.trace.states).all() and judgement.summary()
+    assert check_all("G (p > 0 -> F[0,1.5s] q > 0)", path).junit()
+
+
+def requirements(data, path):
+    path.write_bytes(data)
+    uneven = {"time": [0, 0.4, 1, 2.5, 2.75, 4], "p": [1, 2, 0, -1, 3, 1], "q": [0, 1, 1, 0, 0, 1]}
+    report = check_all(path, [uneven, {**uneven, "time": range(6)}])
+    assert ElementTree.fromstring(report.junit()).get("tests") == str(len(report.summary()["results"]))

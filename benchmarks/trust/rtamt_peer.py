@@ -1,4 +1,4 @@
-"""Formulas in RTAMT's offline discrete-time monitor, whose until is `Ux`."""
+"""Formulas in RTAMT's offline monitors. The discrete-time one's until is `Ux`, and the dense-time one's is `U`."""
 
 import warnings
 
@@ -26,7 +26,19 @@ def prepared(text, columns):
     return lambda: specification.evaluate(dataset)[0][1]
 
 
-def robustness(engine, trace):
+def dense_robustness(text, columns, stamps):
+    """The robustness at time 0 of a specification in RTAMT's syntax, on samples at the stamps."""
+    specification = rtamt.StlDenseTimeSpecification()
+    for name in columns:
+        specification.declare_var(name, "float")
+    specification.spec = text
+    specification.parse()
+    signals = ([name, list(map(list, zip(stamps, values.tolist(), strict=True)))] for name, values in columns.items())
+    return [value for time, value in specification.evaluate(*signals) if time <= 0][-1]
+
+
+def robustness(engine, trace, stamps=None):
+    """In discrete time, or with ``stamps`` in dense time."""
     signals, columns = dict(zip(engine.signals, trace.T, strict=True)), {}
 
     def spell(part):
@@ -57,4 +69,5 @@ def robustness(engine, trace):
 
     text = spell(engine.formulas[0])
     values = (np.broadcast_to(value, len(trace)) for value in evaluate(list(columns), signals))
-    return prepared(text, dict(zip(columns.values(), values, strict=True)))()
+    named = dict(zip(columns.values(), values, strict=True))
+    return prepared(text, named)() if stamps is None else dense_robustness(text, named, stamps)

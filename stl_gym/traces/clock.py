@@ -171,6 +171,9 @@ def make_clock(name: str, stamps: np.ndarray, unit: str | None) -> Clock:
     if not unit:
         unit = next((unit for unit, start in _EPOCHS.items() if start <= stamps[0] < 5 * start), "s")
         source = "epoch" if unit != "s" or 1e9 <= stamps[0] < 5e9 else "assumed"
+    if unit == "d" and len(stamps) > 1 and np.diff(stamps).min() > 2e-8:  # a spreadsheet's dates are good to 1 ms
+        ticks, tick = _whole(name, np.rint((stamps - stamps[0]) * 86_400_000.0))
+        return Clock(name, unit, source, ticks, tick / 1000, float(stamps[0]))
     ticks, tick = _whole(name, stamps)
     return Clock(name, unit, source, ticks, tick * SECONDS.get(unit, 1), float(stamps[0]))
 

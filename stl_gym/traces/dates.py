@@ -13,7 +13,7 @@ from stl_gym.traces.cells import Place
 from stl_gym.traces.clock import NO_TIME_HINT
 
 DURATION = re.compile(r"\d+:\d\d?(:\d\d?)?([.,]\d+)?( ?[AaPp][Mm])?")
-_DATE = re.compile(r"\d+:\d\d|\d{1,4}([-/.])\w{1,3}\1\d{2,4}\b|.{0,14}\b[A-Za-z]{3,9}\b.*\d{4}")
+_DATE = re.compile(r"\d+:\d\d|\d{1,4}([-/.])\w{1,3}\1\d{2,4}(?!\d)|.{0,14}\b[A-Za-z]{3,9}\b.*\d{4}")
 
 
 def is_date(cell: str) -> bool:

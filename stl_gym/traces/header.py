@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from stl_gym.errors import StlGymError
+from stl_gym.traces.clock import time_column
 
 MOST_LINES_ABOVE = 200
 _DELIMITERS = "\t;,|"  # by preference: a name may well hold a comma, but hardly a tab
@@ -35,7 +36,11 @@ def find_header(lines: Sequence[str], wanted: Collection[str], names: Sequence[s
     rows = _rows_after(lines, line, delimiter)
     (number, first), (_, second) = next(rows, (0, [""])), next(rows, (0, [""]))
     numbers = [cell for cell in first if _NUMBER.fullmatch(cell) and not re.fullmatch(r"1(/\w+)?", cell)]
-    if not numbers and any(_UNIT.fullmatch(a) and _NUMBER.fullmatch(b) for a, b in zip(first, second, strict=False)):
+    cells = list(zip(names, first, second, strict=False))
+    has_unit = any(_UNIT.fullmatch(unit) and _NUMBER.fullmatch(below) for _, unit, below in cells)
+    time = time_column(names, None)  # dashes stand for no unit, or for lost values; only a sample has a time
+    has_dashes = set(first) <= {"", "-"} and any(name == time and below for name, _, below in cells)
+    if not numbers and (has_unit or has_dashes):
         return Header(line, delimiter, list(names), first, number, not _NUMBER.fullmatch(second[0]))
     return Header(line, delimiter, list(names), [], line, not _NUMBER.fullmatch(first[0]))
 

@@ -57,6 +57,20 @@ class Trace(NamedTuple):
         """The name of the time column."""
         return self.clock.name if self.clock else None
 
+    @property
+    def timer(self) -> Clock | None:
+        """The clock, unless it only counts steps."""
+        return self.clock if self.clock and self.clock.unit != "steps" else None
+
+    @property
+    def places(self) -> np.ndarray:
+        """Each row's seconds after the first, or its step if there is no time."""
+        return self.timer.ticks * float(self.timer.tick) if self.timer else np.arange(len(self.states))
+
+    def shown(self, signal: str, value: float) -> float | str:
+        """A signal's value as the log has it."""
+        return self.labels[signal][int(value)] if signal in self.labels and value >= 0 else float(value)
+
     def place(self, step: int) -> str:
         return place_of(step, self.lines)
 

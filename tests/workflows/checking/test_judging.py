@@ -44,7 +44,7 @@ def test_the_command_gives_the_verdict_and_why(drive, capsys):
 @pytest.mark.parametrize(
     ("formula", "message"),
     [
-        ("F[0,5] G[1,2] gap > 0", "8 samples needed, 5 given"),
+        ("F[0,5] G[1,2] gap > 9", "8 samples needed, 5 given"),
         ("G sqrt(gap - 3) > 0", "no finite value at step 3 (row 5 of the file), where gap = 2"),
         ("F r1", "regions need a column 'x'"),
         ("F gap", "is a signal, not a region"),
@@ -85,7 +85,7 @@ def test_regions_come_from_a_world(yard_file):
         ({"p": [1, "a"]}, "array of numbers"),
         ({"p": [1, 2], "time": [0]}, "columns of one length"),
         ({"p": []}, "0 given"),
-        ({"p": [1, 2, 3], "time": np.array([0, 1, 3], "datetime64[s]")}, "has a gap at step 2"),
+        ({"p": [1, 2, 3], "time": np.array([0, 3, 1], "datetime64[s]")}, "out of order at step 2"),
         (np.ones((4, 1)), "as a mapping"),
         ("nowhere.csv", "Cannot read"),
     ],
@@ -127,7 +127,7 @@ def test_a_data_frames_index_and_zoned_times_are_checked():
     frame = pd.DataFrame({"time": moments, "p": [1, 2, 3]})
     for gappy in (frame, frame.set_index("time"), frame.set_index("time").rename_axis(None)):
         with pytest.raises(StlGymError, match="'time' has a gap at step 2"):
-            stl_gym.check("G p > 0", gappy)
+            stl_gym.check("G[0,1] p > 0", gappy, intervals="rows")
         assert stl_gym.check("G p > 0", gappy[:2]).summary()["time_column"] == "time"
     assert stl_gym.check("G p > 0", frame[["p"]]).summary()["time_column"] is None
 

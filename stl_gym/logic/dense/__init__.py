@@ -1,0 +1,1 @@
+"""A back end for unevenly sampled traces: each value holds until the next sample."""

@@ -1,0 +1,210 @@
+"""Judge one requirement on one log."""
+
+import os
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from stl_gym.arrays import as_numbers
+from stl_gym.errors import StlGymError, nearest_hint, require_known
+from stl_gym.logic.analysis.structure import check_names, region_names, signals_read
+from stl_gym.logic.dense.evaluation import MOST_TICKS, DenseGraph
+from stl_gym.logic.dense.explanation import DenseExplanation, SampledExplanation
+from stl_gym.logic.engine import Engine
+from stl_gym.logic.formula import Formula, Region
+from stl_gym.logic.requirements import Requirement, load_requirements
+from stl_gym.logic.semantics.primitives import Graph, Input, Span
+from stl_gym.logic.syntax.parser import error_at_name
+from stl_gym.traces.clock import number_text
+from stl_gym.traces.reading import read_log
+from stl_gym.traces.trace import Log, Reading, Trace, Wanted
+from stl_gym.workflows.checking.judgement import Judgement
+from stl_gym.workflows.checking.timing import INTERVALS, Timing, timing_of
+from stl_gym.world.monitor import rules_for
+from stl_gym.world.world import World, WorldLike
+
+
+def check(
+    formula: str | os.PathLike[str] | Formula | Requirement,
+    trace: Any,
+    world: WorldLike | None = None,
+    *,
+    time: str | None = None,
+    decimal: str | None = None,
+    rules: str | None = None,
+    intervals: str | None = None,
+    time_unit: str | None = None,
+    columns: Sequence[str] | None = None,
+    hold: bool = False,
+) -> Judgement:
+    """Judge a trace at its first row. For several requirements or traces, see `check_all`.
+
+    Args:
+        formula: a formula, or the text or path of a file that states one requirement.
+        trace: the path of a log; a mapping or a data frame of columns; or an array of a world's states.
+        world: where the regions come from; the paper's by default.
+        time: the time column, or ``""`` for none. By default it is found by its name.
+        decimal: a file's decimal mark, where the numbers leave it in doubt.
+        rules: by default ``"strict"`` if there is a world or a region, and otherwise ``"sampled"``.
+        intervals: what a bound with no unit counts: ``"rows"``, or ``"time"`` in the time column's unit.
+        time_unit: of the time column: "s", "ms", "us", "ns", "min", "h" or "d". By default its name or size tells.
+        columns: the names of the columns, for a file with no header.
+        hold: fill each empty cell with the last value above it.
+    """
+    requirement, *others = load_requirements(formula)
+    if others:
+        raise StlGymError(f"There are {len(others) + 1} requirements, and check takes one. Use check_all.")
+    judge = Judge(world, rules, intervals, Reading(time, time_unit, decimal, columns, hold))
+    return judge.judge(requirement, judge.read([requirement], trace))
+
+
+class _EmptyCellError(StlGymError):
+    def __init__(self, message: str, is_leading: bool = False) -> None:
+        super().__init__(message)
+        self.is_leading = is_leading  # the column has had no value yet
+
+
+@dataclass
+class Judge:
+    """The settings of a check, as `check` documents them."""
+
+    world: WorldLike | None
+    rules: str | None
+    intervals: str | None
+    reading: Reading
+
+    def __post_init__(self) -> None:
+        if self.intervals is not None:
+            require_known("meaning of intervals", self.intervals, INTERVALS)
+        rules_for(None if self.world is None else self._map, self.rules)
+
+    @cached_property
+    def _map(self) -> World:
+        return World.load("paper" if self.world is None else self.world)
+
+    def read(self, requirements: Sequence[Requirement], source: Any) -> Log:
+        """The columns of a log that any of the requirements reads."""
+        names: dict[str, None] = {}
+        for _, formula in requirements:
+            bare = region_names(formula)
+            names |= dict.fromkeys([*signals_read(formula, self._map.conditions if bare else {}), *bare])
+
+        def check_columns(known: Sequence[str]) -> None:
+            if len(requirements) == 1 or not set(names) & set(known):
+                self._signals(requirements[0].formula, known)
+
+        if not (isinstance(source, str | os.PathLike) or hasattr(source, "keys")):
+            source = _named_states(source, self._map)
+        return read_log(source, Wanted(list(names)), check_columns, self.reading)
+
+    def judge(self, requirement: Requirement, log: Log) -> Judgement:
+        world, signals = self._signals(requirement.formula, log.names)
+        trace, notes = log.trace(signals), log.notes
+        try:
+            return self._judge(requirement, trace, world, notes)
+        except _EmptyCellError as error:
+            whole = np.flatnonzero(~np.isnan(trace.states).any(axis=1))
+            if not (self.reading.hold and error.is_leading and len(whole)):
+                raise StlGymError(str(error)) from None
+        note = (
+            f"The trace begins at {trace.place(whole[0])}, the first with a value for each signal: that is now step 0."
+        )
+        return self._judge(requirement, trace.since(whole[0]), world, (*notes, note))
+
+    def _signals(self, formula: Formula, known: Collection[str]) -> tuple[World | None, list[str]]:
+        """The world whose regions the formula names, and the columns that it reads."""
+        bare = region_names(formula)
+        for name in bare if self.world is None else ():
+            if name in known and name in self._map.conditions:
+                raise StlGymError(
+                    f"{name!r} may be the trace's column or the region of the paper's map. For the column, compare it, "
+                    f"as in {Region(name)} > 0. For the region, add --world paper."
+                )
+            if name not in known and name not in self._map.conditions:
+                hint = nearest_hint(name, [*known, *self._map.conditions])
+                raise error_at_name(formula, name, f"Unknown region {name!r}, and no column has that name. {hint}")
+        world = self._map if self.world is not None or set(bare) - set(known) else None
+        regions = world.conditions if world else {}
+        check_names(formula, known, regions)
+        signals = list(dict.fromkeys([*signals_read(formula, regions), *(x for x in bare if x not in regions)]))
+        for name in (name for name in signals if name not in known):
+            raise StlGymError(f"The formula's regions need a column {name!r}. {nearest_hint(name, known)}")
+        return world, signals
+
+    def _judge(self, requirement: Requirement, trace: Trace, world: World | None, notes: tuple[str, ...]) -> Judgement:
+        name, formula = requirement
+        timing, regions = timing_of(formula, trace, self.intervals), world.conditions if world else {}
+        engine, samples = (
+            Engine([timing.formula], trace.signals, regions, rules_for(world, self.rules)),
+            len(trace.states),
+        )
+        explanation: SampledExplanation | DenseExplanation
+        if not samples or (timing.tick is None and engine.samples_needed[0] <= samples):
+            engine.check_length(samples)
+            if np.isnan(trace.states.min(initial=0)):
+                graph, roots = engine.lower(samples)
+                _require_filled(trace, graph, graph.spans(roots), int)
+            explanation = SampledExplanation(engine, trace.states, trace.place)
+        else:
+            explanation = _on_stamps(formula, engine, trace, timing)
+        return Judgement(formula, name, engine.scoring_rules, notes, trace, timing, regions, explanation)
+
+
+def _on_stamps(formula: Formula, engine: Engine, trace: Trace, timing: Timing) -> DenseExplanation:
+    """Judge a trace whose bounds are no whole numbers of rows, or that is short for its windows."""
+    stamps, clock = np.arange(len(trace.states)), trace.clock
+    if clock and timing.tick:
+        finer = int(clock.tick / timing.tick) if len(stamps) > 1 else 1
+        if finer * int(clock.ticks[-1]) > MOST_TICKS:
+            raise StlGymError(f"A bound of {formula} has too many digits for a trace of this length. Round it.")
+        stamps = clock.ticks * finer if finer > 1 else clock.ticks
+    graph = DenseGraph(engine.formulas[0], engine.signals, engine.regions, stamps, engine.scoring_rules)
+    has_paths = engine.scoring_rules.whole_path and _restricts_paths(engine, graph.length + graph.needed)
+    if has_paths and timing.tick:
+        raise StlGymError(
+            f"{formula} restricts the path between the samples, and that is judged only where the rows are evenly "
+            "spaced and the bounds are whole periods. Resample the trace, count steps, or judge the samples alone with "
+            "--rules sampled."
+        )
+    _require_filled(trace, graph, graph.read, graph.row)
+    explanation = DenseExplanation(graph, trace.states, trace.place)
+    if not explanation.is_decided or (has_paths and explanation.reasons[0].satisfied):
+        need = f"{graph.needed} samples needed, {len(stamps)} given"
+        if tick := timing.tick or (clock and timing.counts == "time" and clock.period):
+            seconds = f"{number_text((graph.needed - 1) * tick)} s needed, {number_text(graph.end * tick)} s given"
+            need = seconds if timing.tick else f"{seconds} ({need})"
+        raise StlGymError(f"The trace is too short for {formula}: {need}, and those do not decide it.")
+    return explanation
+
+
+def _restricts_paths(engine: Engine, length: int) -> bool:
+    """Whether the rule for paths adds anything to the formula."""
+    samples = Engine(engine.formulas, engine.signals, engine.regions, engine.scoring_rules.at_samples)
+    sizes = [len(graph.spans(roots)) for graph, roots in (each.lower(length) for each in (engine, samples))]
+    return sizes[0] > sizes[1]
+
+
+def _require_filled(trace: Trace, graph: Graph, spans: Mapping[int, Span], row: Callable[[int], int]) -> None:
+    """Raise if a cell that is read is empty."""
+    for number, (start, stop) in spans.items():
+        if isinstance(primitive := graph.primitives[number], Input) and start <= getattr(graph, "end", start):
+            is_empty = np.isnan(trace.states[:, primitive.column])
+            for step in row(start) + np.flatnonzero(is_empty[row(start) : row(stop) + 1])[:1]:
+                raise _EmptyCellError(
+                    f"The column {trace.signals[primitive.column]!r} has an empty cell at {trace.place(step)}. If it "
+                    "is logged less often than the others, --hold keeps its last value.",
+                    bool(is_empty[:step].all()),
+                )
+
+
+def _named_states(states: Any, world: World) -> dict[str, Any]:
+    array, names = as_numbers(states, "A trace that is no path and no mapping"), world.dynamics.states
+    if array.shape[1:] != (len(names),):
+        raise StlGymError(
+            f"An array must hold the world's states, with shape (samples, {len(names)}) for {', '.join(names)}, not "
+            f"{array.shape}. Give other signals as a mapping from names to columns."
+        )
+    return dict(zip(names, array.T, strict=True))
