@@ -35,6 +35,7 @@ from .workflows.sweep.sweeping import sweep as sweep
 from .workflows.training.pipeline import train as train
 from .world.dynamics import Dynamics as Dynamics
 from .world.monitor import Monitor as Monitor
+from .world.occupancy import OccupancyMap as OccupancyMap
 from .world.shapes import Box as Box
 from .world.shapes import Disc as Disc
 from .world.shapes import Polygon as Polygon

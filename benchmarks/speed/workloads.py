@@ -5,7 +5,6 @@ import random
 import numpy as np
 
 import stl_gym
-from stl_gym.world.dynamics import VEHICLES
 
 
 def paper_suite(count=369):
@@ -54,7 +53,7 @@ def yard(horizon):
         regions[f"rock{number}"] = stl_gym.Disc(x, y, 0.8)
     push = 200 / horizon**2
     controls, start = {"ax": (-push, push), "ay": (-push, push)}, {"x": (0, 0.5), "y": (0, 0.5)}
-    return stl_gym.World(VEHICLES["double_integrator"], horizon, controls, start, regions, name="yard")
+    return stl_gym.World("double_integrator", horizon, controls, start, regions, name="yard")
 
 
 def yard_suite(horizon):

@@ -122,12 +122,14 @@ class Episodes:
             raise StlGymError(f"An action must be an array of numbers, not {actions!r}.") from None
         if chosen.shape != self._action_shape:
             raise StlGymError(f"Expected an action of shape {self._action_shape}, not {chosen.shape}.")
+        if self._actions is not None:
+            self._actions[..., t, :] = chosen.clip(-1, 1)
         if self.world.noise:
             chosen = np.concatenate([chosen, self.world.vehicle.draw_noise(self._generator, *self.shape)], axis=-1)
         observed = self._advance(self._step_tape, chosen, t + 1)
         if self.t < self.horizon and not self.dense:
             return observed, None
-        scores = self.tasks.suite.scorer.judge(self._traces, self.index)
+        scores = self.tasks.suite.scorer.judge(self._traces, self.index, self._actions)
         rewards, self.potential = scores.robustness - self.potential, scores.robustness
         self.outcome = scores if self.t == self.horizon else None
         return observed, rewards
@@ -140,6 +142,9 @@ class Episodes:
 
     def _begin(self, tasks: Tasks, index: np.ndarray, starts: np.ndarray) -> Observed:
         self.tasks, self.index, self.potential, self.outcome = tasks, index, 0.0, None
+        # Where formulas name controls, the dense reward's potential supposes rest from now on.
+        rest = self.world.vehicle.rest_action
+        self._actions = np.tile(rest, (*self.shape, self.horizon, 1)) if tasks.suite.derived.controls else None
         self._traces[..., 0, :], self._template = starts, tasks.templates.take(index, axis=0)
         return self._advance(self.world.observation.start_tape, self._no_actions, 0)
 
@@ -156,7 +161,7 @@ class Episodes:
         return observations, states
 
     def _check_starts(self, start: Any) -> np.ndarray:
-        starts = self.world.vehicle.check_state(start)
+        starts = self.world.check_starts(start)
         if starts.shape[:-1] not in ((), self.shape):
             raise StlGymError(f"start must have shape {self._state_shape}, not {starts.shape}.")
         return starts

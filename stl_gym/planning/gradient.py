@@ -49,6 +49,7 @@ class GradientSolver(Settings):
             steps = guesses * problems.suite.world.horizon
             require_memory("Planning with this many guesses", 100 * steps * len(problems.suite.world.vehicle.inputs))
             device = choose_device(self.device, len(pending) * steps >= _STEPS_FOR_AN_ACCELERATOR)
+            device = "cpu" if problems.suite.scorer.derived.names else device  # only the CPU has kernels for these
             make_backend = CompiledBackend if device == "cpu" else partial(TensorBackend, device=device)
             batch = max(_STEPS_A_BATCH[device] // steps, 1)
             for first in range(0, len(pending), batch):

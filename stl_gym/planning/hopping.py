@@ -55,9 +55,8 @@ def _perturbed(tries: Problems, actions: np.ndarray, generator: np.random.Genera
     """Actions whose path is moved aside around a step that holds its robustness down. Half are shaken too."""
     world, count = tries.suite.world, len(actions)
     states = world.simulate(tries.starts, actions)
-    sensitivity = abs(tries.suite.scorer.gradient(states, tries.index, _BETAS[1] / tries.suite.margin_scale)[1]).sum(
-        axis=2
-    )
+    beta = _BETAS[1] / tries.suite.margin_scale
+    sensitivity = abs(tries.suite.scorer.gradient(states, tries.index, beta, None, actions)[1]).sum(axis=2)
     steps = (sensitivity / generator.exponential(size=sensitivity.shape)).argmax(axis=1)  # drawn in proportion
     near = np.exp(-(((np.arange(world.horizon + 1) - steps[:, None]) / generator.uniform(1, 4, (count, 1))) ** 2))
     kicks = 2 * tries.suite.margin_scale * generator.standard_normal((count, 1, 2))

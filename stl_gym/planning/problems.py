@@ -25,13 +25,14 @@ class Problems:
 
     def robustness(self, actions: np.ndarray) -> np.ndarray:
         """Exact, for actions of shape ``(problems, horizon, controls)``."""
-        return self.suite.scorer.robustness(self.suite.world.simulate(self.starts, actions), self.index)
+        return self.suite.scorer.robustness(self.suite.world.simulate(self.starts, actions), self.index, None, actions)
 
     def smooth(self, actions: np.ndarray, beta: float) -> tuple[np.ndarray, np.ndarray]:
         """The smooth robustness, and its gradient by the actions."""
         states = self.suite.world.simulate(self.starts, actions)
-        scores, by_states = self.suite.scorer.gradient(states, self.index, beta)
-        return scores, self.suite.world.vehicle.pull_back(states, actions, by_states)
+        scores, by_states, direct = self.suite.scorer.gradients(states, self.index, beta, None, actions)
+        by_actions = self.suite.world.vehicle.pull_back(states, actions, by_states)
+        return scores, by_actions if direct is None else by_actions + direct
 
     def closeness(self, actions: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Minus half the weighted squared distance from a position at each step, and its gradient by the actions."""

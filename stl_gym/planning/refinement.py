@@ -29,14 +29,17 @@ def refine(
 
     def gradient(actions: np.ndarray, step: int) -> np.ndarray:
         states = world.simulate(problems.starts, actions)
-        by_states = suite.scorer.gradient(states, problems.index, schedule[step])[1]
+        _, by_states, direct = suite.scorer.gradients(states, problems.index, schedule[step], None, actions)
         if effort_cost:
             moves = np.diff(states[..., world.position], axis=1)
             lengths = np.sqrt(moves[..., :1] ** 2 + moves[..., 1:] ** 2 + (0.02 * suite.margin_scale) ** 2)
             by_states[..., world.position] += np.diff(
                 effort_cost * lateness * moves / lengths, axis=1, prepend=0, append=0
             )
-        return world.vehicle.pull_back(states, actions, by_states) - steering * (actions - world.vehicle.rest_action)
+        by_actions = world.vehicle.pull_back(states, actions, by_states) - steering * (
+            actions - world.vehicle.rest_action
+        )
+        return by_actions if direct is None else by_actions + direct
 
     return adam.ascend(actions, gradient, (rate * free for rate in falling_rates(0.15, iterations, 2)))
 

@@ -5,7 +5,6 @@ Smooth robustness pulls a trajectory only towards what is near, so random guesse
 
 import numpy as np
 
-from stl_gym.logic.analysis.structure import region_roles
 from stl_gym.optim.adam import Adam, falling_rates
 from stl_gym.planning.problems import Problems
 
@@ -42,7 +41,7 @@ def _stops(problems: Problems, generator: np.random.Generator) -> np.ndarray:
     world = problems.suite.world
     numbers = {name: number for number, name in enumerate(world.regions)}
     used, formula_of = np.unique(problems.index, return_inverse=True)
-    goals = [sorted(numbers[name] for name in region_roles(problems.suite[i]).goals if name in numbers) for i in used]
+    goals = [sorted(numbers[name] for name in problems.suite.roles[i].goals if name in numbers) for i in used]
     width = max(1, *map(len, goals))
     table = np.array([own + [-1] * (width - len(own)) for own in goals])[formula_of]
     chosen = generator.permuted(table, axis=1)[:, : world.horizon]

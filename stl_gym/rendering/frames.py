@@ -105,9 +105,9 @@ class Renderer:
         return self._view.centre + offset if _MAP.collidepoint(pixel) else None
 
     def _heading(self, trace: np.ndarray, places: np.ndarray) -> float | None:
-        """Radians clockwise from +y; None for a vehicle with no ``theta`` that has not moved yet."""
+        """Radians clockwise from +y; None for a vehicle with no heading that has not moved yet."""
         if self.world.vehicle.heading is not None:
-            return trace[-1, self.world.vehicle.heading]
+            return self.world.vehicle.bearing(trace[-1, self.world.vehicle.heading])
         moves = np.diff(places, axis=0)
         moves = moves[moves.any(axis=1)]
         return math.atan2(*moves[-1]) if len(moves) else None

@@ -91,7 +91,11 @@ def is_training(marks: np.ndarray) -> np.ndarray:
 def needs_motion(suite: Suite, starts: np.ndarray) -> np.ndarray:
     """Which formulas have a finite score, but are not satisfied by staying at one start, or at a start each."""
     still = np.broadcast_to(starts[..., None, :], (len(suite), suite.world.horizon + 1, starts.shape[-1]))
-    robustness, satisfied = suite.scorer.judge(still, np.arange(len(suite)))
+    robustness, satisfied = suite.scorer.judge(
+        still,
+        np.arange(len(suite)),
+        np.tile(suite.world.vehicle.rest_action, (*still.shape[:-2], suite.world.horizon, 1)),
+    )
     return np.isfinite(robustness) & ~satisfied
 
 

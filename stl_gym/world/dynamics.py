@@ -1,7 +1,8 @@
 """Vehicles. The equations are one function, traced into arithmetic that every back end reads."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,19 +11,22 @@ from stl_gym.errors import StlGymError, require_known
 from stl_gym.logic.syntax.expression import Expression, Operation, Signal
 from stl_gym.world.tracing import record, trace_function
 
+HEADINGS = ("theta", "yaw")
+
 
 @dataclass(frozen=True)
 class Dynamics:
     """The next value of each state, as arithmetic over the states and the controls.
 
     ``angles`` names the states that observations give as sine and cosine. The map shows ``x`` and ``y``,
-    and a heading ``theta`` of 0 points along +y.
+    and a heading: ``theta`` runs clockwise from +y, and ``yaw`` anticlockwise from +x.
     """
 
     states: tuple[str, ...]
     controls: tuple[str, ...]
     updates: tuple[Expression, ...]
     angles: tuple[str, ...] = ()
+    vehicle: str | None = field(default=None, compare=False, repr=False)  # a built-in one follows its world's dt
 
     def __post_init__(self) -> None:
         for name in ("states", "controls", "updates", "angles"):
@@ -57,31 +61,44 @@ class Dynamics:
         return cls(tuple(states), tuple(controls), trace_function(step, [*states, *controls]), tuple(angles))
 
 
+# Each gives the rates of its states, per second.
 def _unicycle(x: Any, y: Any, theta: Any, v: Any, omega: Any) -> tuple[Any, ...]:
-    return x + v * np.sin(theta), y + v * np.cos(theta), theta + omega
+    return v * np.sin(theta), v * np.cos(theta), omega
+
+
+def _differential_drive(x: Any, y: Any, yaw: Any, v: Any, omega: Any) -> tuple[Any, ...]:
+    return v * np.cos(yaw), v * np.sin(yaw), omega
 
 
 def _single_integrator(x: Any, y: Any, vx: Any, vy: Any) -> tuple[Any, ...]:
-    return x + vx, y + vy
+    return vx, vy
 
 
 def _double_integrator(x: Any, y: Any, vx: Any, vy: Any, ax: Any, ay: Any) -> tuple[Any, ...]:
-    return x + vx, y + vy, vx + ax, vy + ay
+    return vx, vy, ax, ay
 
 
 def _bicycle(x: Any, y: Any, theta: Any, v: Any, a: Any, steer: Any) -> tuple[Any, ...]:
     """A car with a wheelbase of 1, seen at its rear axle."""
-    return *_unicycle(x, y, theta, v, v * np.tan(steer)), v + a
+    return *_unicycle(x, y, theta, v, v * np.tan(steer)), a
 
 
-def _built_in(step: Callable[..., Sequence[Any]], states: tuple[str, ...], controls: tuple[str, ...]) -> Dynamics:
-    """Without the checks of `Dynamics.trace`, which every import would pay for."""
-    return Dynamics(states, controls, record(step, states + controls), ("theta",) if "theta" in states else ())
-
-
-VEHICLES = {
-    "unicycle": _built_in(_unicycle, ("x", "y", "theta"), ("v", "omega")),
-    "single_integrator": _built_in(_single_integrator, ("x", "y"), ("vx", "vy")),
-    "double_integrator": _built_in(_double_integrator, ("x", "y", "vx", "vy"), ("ax", "ay")),
-    "bicycle": _built_in(_bicycle, ("x", "y", "theta", "v"), ("a", "steer")),
+VEHICLES: dict[str, tuple[Callable[..., Sequence[Any]], tuple[str, ...], tuple[str, ...]]] = {
+    "unicycle": (_unicycle, ("x", "y", "theta"), ("v", "omega")),
+    "differential_drive": (_differential_drive, ("x", "y", "yaw"), ("v", "omega")),
+    "single_integrator": (_single_integrator, ("x", "y"), ("vx", "vy")),
+    "double_integrator": (_double_integrator, ("x", "y", "vx", "vy"), ("ax", "ay")),
+    "bicycle": (_bicycle, ("x", "y", "theta", "v"), ("a", "steer")),
 }
+
+
+@cache
+def built_in(name: str, dt: float = 1.0) -> Dynamics:
+    """One of `VEHICLES`, with Euler steps of ``dt`` seconds."""
+    rates, states, controls = VEHICLES[name]
+
+    def step(*values: Any) -> list[Any]:
+        return [state + (rate if dt == 1 else dt * rate) for state, rate in zip(values, rates(*values), strict=False)]
+
+    angles = tuple(state for state in states if state in HEADINGS)
+    return Dynamics(states, controls, record(step, states + controls), angles, name)

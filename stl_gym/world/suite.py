@@ -12,12 +12,14 @@ import numpy as np
 from stl_gym.errors import StlGymError, nearest_hint, require_whole
 from stl_gym.files import PathLike, exists, read_text, write_file
 from stl_gym.limits import MAX_SUITE_SIZE, require_memory
-from stl_gym.logic.analysis.structure import canonical, check_names, may_be_infinite, region_roles, replace_atoms
+from stl_gym.logic.analysis.structure import RegionRoles, canonical, may_be_infinite, region_roles, replace_atoms
 from stl_gym.logic.engine import Engine
 from stl_gym.logic.formula import Formula
 from stl_gym.logic.rules import Rules
+from stl_gym.logic.semantics.time import in_steps
 from stl_gym.logic.syntax.parser import parse
 from stl_gym.world import paper_suites
+from stl_gym.world.scoring import WorldEngine, prepared, with_world_rules
 from stl_gym.world.world import World, WorldLike
 
 SuiteLike = PathLike | Iterable[str | Formula]
@@ -27,11 +29,12 @@ SUITE_NAMES = (*paper_suites.SUITES, "tasks-train", "tasks-unseen", "tasks-deepe
 _FAMILY_HEADING = "# family: "
 
 
-class Suite(Engine):
+class Suite(WorldEngine):
     """Specifications over a world's states and regions, with the scoring methods of `Engine`.
 
     ``families`` labels each formula, for results by family. By default the label is the formula's shape.
-    ``rules`` judge its plans and episodes, through `scorer`. The suite's own methods score the samples alone.
+    ``rules`` judge its plans and episodes, through `scorer`. The suite's own methods score the samples alone,
+    and know no obstacles, limits or radius.
     """
 
     _takes_booleans = False  # a vehicle's states are real numbers
@@ -50,7 +53,7 @@ class Suite(Engine):
         _check_size(len(listed))
         self.world, self.name = World.load(world), name
         self.rules = Rules.named(rules)
-        super().__init__(listed, self.world.dynamics.states, self.world.conditions, self.rules.at_samples)
+        super().__init__([prepared(formula, self.world) for formula in listed], self.world, self.rules.at_samples)
         if families is not None and len(families) != len(self):
             raise StlGymError(f"There are {len(families)} families for {len(self)} formulas.")
         self._families = None if families is None else tuple(families)
@@ -113,18 +116,23 @@ class Suite(Engine):
         return f"<Suite {self.name}: {len(self)} formulas in the world {self.world.name}>"
 
     @property
-    def scorer(self) -> Engine:
-        """The same formulas under the suite's rules. Every reward, plan and verdict comes from it."""
-        return self._path_scorer if self.rules.whole_path else self
+    def scorer(self) -> WorldEngine:
+        """The same formulas under the suite's rules and the world's. Every reward, plan and verdict comes from it."""
+        return self._path_scorer if self.rules.whole_path or self.world.has_walls or self.world.radius else self
 
     @cached_property
-    def _path_scorer(self) -> Engine:
-        return Engine(self.formulas, self.signals, self.regions, self.rules)
+    def _path_scorer(self) -> WorldEngine:
+        return WorldEngine([with_world_rules(formula, self.world) for formula in self], self.world, self.rules)
+
+    @cached_property
+    def roles(self) -> list[RegionRoles]:
+        """For each formula, the roles of the regions that it names, itself or through a group."""
+        return [region_roles(self.world.floor.without_groups(formula)) for formula in self]
 
     @cached_property
     def margin_scale(self) -> float:
         """The size of the margins that can be had, by which optimisers divide β. Thin walls say nothing of it."""
-        world, goals = self.world, set[str]().union(*(region_roles(x).goals for x in self if self.rules.whole_path))
+        world, goals = self.world, set[str]().union(*(x.goals for x in (self.roles if self.rules.whole_path else ())))
         widths = np.ptp(world.floor.bounds, axis=1).min(axis=1)[[name in goals for name in world.regions]]
         return max(world.floor.region_width, float(np.quantile(widths, 0.25)) if len(widths) else 0.0)
 
@@ -142,7 +150,7 @@ class Suite(Engine):
 
     def find(self, formula: str | Formula) -> int | None:
         """The position of a formula, however it is spelled and its operands are ordered."""
-        return self._positions.get(canonical(parse(formula)))
+        return self._positions.get(canonical(in_steps(parse(formula), self.world.dt, inward=True)))
 
     def position(self, index: Any) -> int:
         require_whole("A specification's index", index, least=0)
@@ -167,7 +175,7 @@ class Suite(Engine):
         # Drawn start by start, so that asking for more keeps the earlier ones.
         starts = self.world.sample_starts(generator, count, len(self)).swapaxes(0, 1).copy()
         if start is not None:
-            given = self.world.vehicle.check_state(start)
+            given = self.world.check_starts(start)
             if given.ndim != 1 and given.shape != starts.shape:
                 raise StlGymError(f"start must be one state or have shape {starts.shape}, not {given.shape}.")
             starts[...] = given
@@ -224,8 +232,7 @@ def _read(path: Path, world: World, rules: str) -> Suite:
     for number, line in enumerate(lines, start=1):
         if line:
             try:
-                formulas.append(parse(line))
-                check_names(formulas[-1], world.dynamics.states, world.conditions)
+                formulas.append(prepared(line, world))
             except StlGymError as error:
                 raise StlGymError(f"{path}, line {number}: {error}") from None
             families.append(family or _outline(str(formulas[-1])))

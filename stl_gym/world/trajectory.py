@@ -34,7 +34,7 @@ class Trajectory:
     @cached_property
     def failure(self) -> Failure | None:
         """What fails, at which step and where; None if the formula is satisfied."""
-        return None if self.satisfied else find_failure(self.formula, self.world, self.states, self.rules)
+        return None if self.satisfied else find_failure(self.formula, self.world, self.states, self.rules, self.actions)
 
     @property
     def controls(self) -> np.ndarray:
@@ -53,7 +53,9 @@ class Trajectories:
 
     @staticmethod
     def score(suite: Suite, states: np.ndarray, actions: np.ndarray) -> "Trajectories":
-        return Trajectories(suite, states, actions, *suite.scorer.judge(states, np.arange(len(suite))[:, None]))
+        return Trajectories(
+            suite, states, actions, *suite.scorer.judge(states, np.arange(len(suite))[:, None], actions)
+        )
 
     @staticmethod
     def score_one(suite: Suite, states: ArrayLike, actions: ArrayLike) -> "Trajectory":

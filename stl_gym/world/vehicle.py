@@ -15,7 +15,7 @@ from stl_gym.frozen import read_only
 from stl_gym.logic.backends.tape import ArithmeticTape, compile_expressions
 from stl_gym.logic.syntax.expression import Expression, Signal, evaluate
 from stl_gym.world import motion_kernels
-from stl_gym.world.dynamics import Dynamics
+from stl_gym.world.dynamics import HEADINGS, Dynamics
 
 Range = tuple[float, float]
 _NOISE_CUT = 5.0  # standard deviations
@@ -41,8 +41,12 @@ class Vehicle:
 
     @property
     def heading(self) -> int | None:
-        """The column of ``theta`` in a state, if the vehicle has one."""
-        return self.dynamics.states.index("theta") if "theta" in self.dynamics.states else None
+        """The column of ``theta`` or ``yaw`` in a state, if the vehicle has one."""
+        return next((self.dynamics.states.index(name) for name in HEADINGS if name in self.dynamics.states), None)
+
+    def bearing(self, heading: Any) -> Any:
+        """A heading in radians clockwise from +y. This is its own inverse."""
+        return heading if "theta" in self.dynamics.states else math.pi / 2 - heading
 
     @cached_property
     def inputs(self) -> tuple[str, ...]:

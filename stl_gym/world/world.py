@@ -11,15 +11,16 @@ from numpy.typing import ArrayLike
 
 from stl_gym.errors import StlGymError, require_known, require_whole
 from stl_gym.files import PathLike, exists
-from stl_gym.frozen import FrozenDict
+from stl_gym.frozen import FrozenDict, read_only
 from stl_gym.limits import MAX_HORIZON
 from stl_gym.logic.formula import Formula
 from stl_gym.logic.syntax.parser import parse
-from stl_gym.validation import Finite, NonNegative, validated
+from stl_gym.validation import Finite, NonNegative, Positive, validated
 from stl_gym.world import world_file
-from stl_gym.world.dynamics import VEHICLES, Dynamics
+from stl_gym.world.dynamics import VEHICLES, Dynamics, built_in
 from stl_gym.world.floor import Floor
 from stl_gym.world.observation import ObservationLayout
+from stl_gym.world.occupancy import OccupancyMap
 from stl_gym.world.shapes import Shape
 from stl_gym.world.vehicle import Range, Vehicle
 
@@ -38,9 +39,14 @@ class World:
         controls: the bounds ``(from, to)`` of each control.
         start: a number or a range for each state. Those left out start at 0.
         regions: a `Box`, a `Disc` or a `Polygon` by name.
-        predicates: further conditions on the state by name, which formulas use like regions.
+        predicates: further conditions by name, which formulas use like regions. They may name each other and regions.
         name: for messages.
         noise: the standard deviation of what each step of an episode adds to a state.
+        dt: the seconds that a step takes. A built-in vehicle's controls are rates per second.
+        radius: of the vehicle. It is kept clear of obstacles and forbidden regions; goals go by its centre.
+        limits: a range for any state. Leaving one is a collision.
+        obstacles: shapes by name, which are always avoided.
+        map: a ROS occupancy map, or the path of its YAML file. All that is not free is an obstacle.
     """
 
     dynamics: Dynamics
@@ -51,11 +57,21 @@ class World:
     predicates: Mapping[str, Formula] = field(default_factory=dict)
     name: str = field(default="custom", compare=False)
     noise: Mapping[str, float] = field(default_factory=dict)
+    dt: float = 1.0
+    radius: float = 0.0
+    limits: Mapping[str, Range] = field(default_factory=dict)
+    obstacles: Mapping[str, Shape] = field(default_factory=dict)
+    map: OccupancyMap | None = None
 
     def __post_init__(self) -> None:
-        if not isinstance(self.dynamics, Dynamics):
-            require_known("dynamics", self.dynamics, VEHICLES)
-            object.__setattr__(self, "dynamics", VEHICLES[self.dynamics])
+        object.__setattr__(self, "dt", validated(self.dt, Positive, "dt"))
+        object.__setattr__(self, "radius", validated(self.radius, NonNegative, "The radius"))
+        if not isinstance(self.dynamics, Dynamics) or self.dynamics.vehicle:
+            vehicle: Any = getattr(self.dynamics, "vehicle", self.dynamics)
+            require_known("dynamics", vehicle, VEHICLES)
+            object.__setattr__(self, "dynamics", built_in(vehicle, self.dt))
+        if not isinstance(self.map, OccupancyMap | None):
+            object.__setattr__(self, "map", OccupancyMap.load(self.map))
         require_whole("The horizon", self.horizon, most=MAX_HORIZON)
         object.__setattr__(self, "horizon", int(self.horizon))
         for name in self.dynamics.controls:
@@ -65,13 +81,19 @@ class World:
         mappings: dict[str, Mapping[str, Any]] = {
             "controls": _ranges("control", self.controls, self.dynamics.controls),
             "start": _ranges("state", starts, self.dynamics.states),
+            "limits": {
+                x: ends for x, ends in _ranges("state", self.limits, self.dynamics.states).items() if x in self.limits
+            },
             "regions": self.regions,
+            "obstacles": self.obstacles,
             "noise": _deviations(self.noise, self.dynamics.states),
             "predicates": {name: parse(text) for name, text in self.predicates.items()},
         }
         for name, mapping in mappings.items():
             object.__setattr__(self, name, FrozenDict(mapping))
         _ = self.floor  # it checks the regions and the predicates
+        if self.has_walls:
+            _ = self._free_starts
 
     def __getstate__(self) -> dict[str, Any]:
         """Without the cached arrays, which would come back writable."""
@@ -91,7 +113,7 @@ class World:
             names = ", ".join(map(repr, BUILT_IN))
             raise StlGymError(f"There is no world {str(source)!r}. Give {names} or the path of a TOML file.")
         with world_file.opened(source) as data:
-            return World.from_data(data, Path(source).stem)
+            return World(**world_file.keywords_from(data, Path(source).parent), name=Path(source).stem)
 
     @staticmethod
     def from_data(data: Mapping[str, Any], name: str) -> "World":
@@ -104,8 +126,9 @@ class World:
 
     @cached_property
     def floor(self) -> Floor:
-        """The regions and the predicates."""
-        return Floor(self.regions, self.predicates, self.dynamics.states)
+        """The regions, the predicates and the obstacles."""
+        states, controls = self.dynamics.states, self.dynamics.controls
+        return Floor(self.regions, self.predicates, states, controls, self.obstacles, self.map)
 
     @cached_property
     def vehicle(self) -> Vehicle:
@@ -127,6 +150,16 @@ class World:
         """The columns of ``x`` and ``y`` in a state."""
         return self.vehicle.position
 
+    @property
+    def has_walls(self) -> bool:
+        """Whether there is anything to collide with: an obstacle, a map or a limit."""
+        return bool(self.obstacles or self.map or self.limits)
+
+    @cached_property
+    def state_limits(self) -> np.ndarray:
+        """``(states, 2)``, and infinite where `limits` has none."""
+        return read_only(np.array([self.limits.get(name, (-np.inf, np.inf)) for name in self.dynamics.states]))
+
     def simulate(self, starts: ArrayLike, actions: ArrayLike) -> np.ndarray:
         """The states ``(..., steps + 1, states)`` under actions ``(..., steps, controls)``, with no noise."""
         return self.vehicle.simulate(starts, actions)
@@ -142,20 +175,56 @@ class World:
 
     @cached_property
     def extent(self) -> tuple[float, float, float, float]:
-        """The box (x from, x to, y from, y to) around the regions and the start."""
-        points = np.concatenate([np.array([self.start["x"], self.start["y"]]).T, *self.floor.bounds])
+        """The box (x from, x to, y from, y to) around the shapes, the map and the start; or else the limits."""
+        points = np.concatenate([np.array([self.start["x"], self.start["y"]]).T, self.floor.corners])
         (left, bottom), (right, top) = points.min(axis=0).tolist(), points.max(axis=0).tolist()
-        return left, right, bottom, top
+        return *self.limits.get("x", (left, right)), *self.limits.get("y", (bottom, top))
 
     @property
     def middle_start(self) -> np.ndarray:
-        """The state in the middle of the start area."""
-        return np.mean(list(self.start.values()), axis=1)
+        """The state in the middle of the start area, or a free one near it."""
+        middle = np.mean(list(self.start.values()), axis=1)
+        if not self.has_walls or self._is_free(middle):
+            return middle
+        return self._free_starts[abs(self._free_starts - middle).sum(axis=1).argmin()].copy()
 
     def sample_starts(self, generator: np.random.Generator, *batch: int) -> np.ndarray:
-        """Random start states, of shape ``(*batch, states)``."""
+        """Random start states, of shape ``(*batch, states)``. None is in a collision."""
         low, width = self._start_box
-        return low + width * generator.random((*batch, len(low)))
+        starts = low + width * generator.random((*batch, len(low)))
+        while self.has_walls and (taken := ~self._is_free(starts)).any():
+            starts[taken] = low + width * generator.random((taken.sum(), len(low)))
+        return starts
+
+    def check_starts(self, starts: ArrayLike) -> np.ndarray:
+        """`Vehicle.check_state`, which also refuses a state that is in a collision at time 0."""
+        states = self.vehicle.check_state(starts)
+        for state in states[~self._is_free(states)][:1] if self.has_walls else ():
+            for name, value, (low, high) in zip(self.dynamics.states, state, self.state_limits, strict=True):
+                if not low <= value <= high:
+                    raise StlGymError(f"The start has {name} = {value:g}, outside its limits of [{low:g}, {high:g}].")
+            obstacles: Any = self.floor.obstacles
+            contact = obstacles.along(state[None, self.position], np.zeros(1))
+            where = "inside" if contact.distances[0] <= 0 else f"within the vehicle's radius of {self.radius:g} of"
+            x, y = state[self.position]
+            raise StlGymError(f"The start ({x:g}, {y:g}) is {where} {obstacles.describe(contact.owners[0])}.")
+        return states
+
+    def _is_free(self, states: np.ndarray) -> np.ndarray:
+        is_free = (states == states.clip(*self.state_limits.T)).all(axis=-1)
+        if self.floor.obstacles:
+            is_free &= (
+                self.floor.obstacles.along(states[..., None, self.position], np.zeros(1))[0][..., 0] > self.radius
+            )
+        return np.asarray(is_free)
+
+    @cached_property
+    def _free_starts(self) -> np.ndarray:
+        low, width = self._start_box
+        probes = low + width * np.random.default_rng(0).random((1000 if width.any() else 1, len(low)))
+        if not (is_free := self._is_free(probes)).any():
+            self.check_starts([low + width / 2, *probes])
+        return probes[is_free]
 
     @cached_property
     def _start_box(self) -> tuple[np.ndarray, np.ndarray]:

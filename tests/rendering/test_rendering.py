@@ -20,7 +20,6 @@ from stl_gym.rendering.frames import Outcome, Renderer
 from stl_gym.rendering.scene import Scene
 from stl_gym.rendering.text import fit_title, width_of
 from stl_gym.rendering.view import View, axes_of, view_of
-from stl_gym.world.dynamics import VEHICLES
 from stl_gym.world.shapes import Box, Disc, Polygon
 from stl_gym.world.trajectory import Trajectory
 
@@ -39,7 +38,7 @@ def drive(formula=REACH, world=PAPER, action=(-0.4, 0.06), seed=0):
 def plane(regions, horizon=10, start=(0, 0), speed=1):
     controls = {"vx": (-speed, speed), "vy": (-speed, speed)}
     ranges = {"x": (start[0], start[0]), "y": (start[1], start[1])}
-    return World(VEHICLES["single_integrator"], horizon, controls, ranges, regions)
+    return World("single_integrator", horizon, controls, ranges, regions)
 
 
 def where(frame, colour):

@@ -13,7 +13,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from stl_gym import StlGymError, Suite, World
-from stl_gym.world.dynamics import VEHICLES, Dynamics
+from stl_gym.world.dynamics import VEHICLES, Dynamics, built_in
 from stl_gym.world.shapes import Box, Disc, Polygon
 
 
@@ -26,6 +26,7 @@ def boat(x, y, speed, lag, flag, push, turn):
 
 EQUATIONS = {
     "unicycle": lambda x, y, theta, v, omega: (x + v * np.sin(theta), y + v * np.cos(theta), theta + omega),
+    "differential_drive": lambda x, y, yaw, v, omega: (x + v * np.cos(yaw), y + v * np.sin(yaw), yaw + omega),
     "single_integrator": lambda x, y, vx, vy: (x + vx, y + vy),
     "double_integrator": lambda x, y, vx, vy, ax, ay: (x + vx, y + vy, vx + ax, vy + ay),
     "bicycle": lambda x, y, theta, v, a, steer: (
@@ -36,7 +37,10 @@ EQUATIONS = {
     ),
     "boat": boat,
 }
-DYNAMICS = {**VEHICLES, "boat": Dynamics.trace(boat, ["x", "y", "speed", "lag", "flag"], ["push", "turn"])}
+DYNAMICS = {
+    **{name: built_in(name) for name in VEHICLES},
+    "boat": Dynamics.trace(boat, ["x", "y", "speed", "lag", "flag"], ["push", "turn"]),
+}
 GUSTS = np.random.default_rng(0)
 every_vehicle = pytest.mark.parametrize("name", DYNAMICS)
 
@@ -174,12 +178,10 @@ def test_a_world_cannot_be_changed_in_place(copied):
 @pytest.mark.parametrize(("origin", "size"), [(1e7, 1), (-1e9, 100), (0, 1e8), (0, 1e-10)])
 def test_convexity_is_judged_alike_at_any_place_and_size(origin, size):
     for a, b, c in origin + size * np.random.default_rng(0).random((50, 3, 2)):
-        centre = ((a + b + c) / 3)[None]
-        assert Polygon((a, b, c)).is_entered(centre, centre)
-        assert Polygon((a, (a + b) / 2, b, c)).is_entered(centre, centre)
-        for corners in [(a, centre[0], b, c), (a, (a + b) / 2, b)]:
-            with pytest.raises(StlGymError, match="not convex"):
-                Polygon(corners)
+        assert Polygon((a, b, c)).is_convex and Polygon((a, (a + b) / 2, b, c)).is_convex
+        assert not Polygon((a, (a + b + c) / 3, b, c)).is_convex
+        with pytest.raises(StlGymError, match="no area"):
+            Polygon((a, (a + b) / 2, b))
 
 
 @pytest.mark.parametrize(
@@ -192,7 +194,7 @@ def test_convexity_is_judged_alike_at_any_place_and_size(origin, size):
     ],
 )
 def test_the_margins_of_shapes(shape, margins):
-    world = World(VEHICLES["single_integrator"], 1, {"vx": (0, 1), "vy": (0, 1)}, regions={"zone": shape})
+    world = World("single_integrator", 1, {"vx": (0, 1), "vy": (0, 1)}, regions={"zone": shape})
     suite = Suite(["zone"], world)
     assert_allclose(suite.robustness([[[1, 1]], [[5, 1]]], 0), margins, atol=1e-12)
     assert_allclose(suite.robustness(shape.outline()[:, None], 0), 0, atol=1e-12)

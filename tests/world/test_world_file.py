@@ -3,7 +3,6 @@ import json
 import pytest
 
 from stl_gym import StlGymError, Suite, World
-from stl_gym.world.dynamics import VEHICLES
 from stl_gym.world.shapes import Box, Disc, Polygon
 
 EXAMPLE = """\
@@ -18,7 +17,7 @@ rock = { disc = [3.5, 5, 1.5] }
 pond = { polygon = [[0, 6], [2, 6], [1, 8]] }
 """
 EXPECTED = World(
-    VEHICLES["double_integrator"],
+    "double_integrator",
     10,
     controls={"ax": (-0.5, 0.5), "ay": (-0.5, 0.5)},
     start={"x": (1, 1), "y": (2, 2), "vx": (0, 0), "vy": (0, 0)},
@@ -84,8 +83,7 @@ def test_dynamics_as_equations(load):
         ("disc", "disk", "Did you mean 'disc'"),
         ("1.5]", "0]", "radius above 0"),
         (", [1, 8]", "", "three or more"),
-        ("[1, 8]", "[1, 6.5], [1, 8]", "not convex"),
-        ("[1, 8]", "[1, 6]", "not convex"),
+        ("[1, 8]", "[1, 6]", "has no area"),
         ("[regions]", 'predicates = { late = "F x > 0" }\n[regions]', "only comparisons"),
         ("[regions]", 'predicates = { goal = "x > 0" }\n[regions]', "name of its own"),
     ],

@@ -11,7 +11,7 @@ from itertools import chain, product
 
 from stl_gym.logic import formula as f
 from stl_gym.logic.semantics.primitives import MAX, MIN, Extreme, Graph, Margin, Pad, Window
-from stl_gym.logic.semantics.segments import Literal, Segments, is_outside
+from stl_gym.logic.semantics.segments import Literal, Segments, is_outside, relative_position
 
 _MOST_CLAUSES = 64  # from one disjunction; a larger one stays a tree, which is as exact but slower
 _MOST_PIECES = 64  # into which abs, min and max split one atom
@@ -39,7 +39,8 @@ class Paths:
     ) -> None:
         self._solid_edges = solid_edges
         self._graph, self._literals, self._is_on = graph, literals, bool(position)
-        self.columns = [graph.columns[name] for name in position]
+        relative = [name for name in graph.columns if position and name.startswith(relative_position(""))]
+        self.columns = [graph.columns[name] for name in (*position, *relative)]
         self._segments = Segments(graph, self.columns)
         self._trees: dict[tuple[int, f.Formula | None], _Tree] = {}
         self._normal_forms: dict[_Tree, list[Clause]] = {}

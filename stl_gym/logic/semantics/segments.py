@@ -55,9 +55,14 @@ class Facts(NamedTuple):
     is_temporal: bool  # it also looks at other steps
 
 
+def relative_position(name: str) -> tuple[str, str]:
+    """The signals for the position as seen from something that moves. Like x and y, they run straight in a step."""
+    return f"x@{name}", f"y@{name}"
+
+
 class Segments:
     def __init__(self, graph: Graph, columns: Sequence[int]) -> None:
-        """``columns`` are those of the position."""
+        """``columns`` are those of the position, and then those of any `relative_position`."""
         self._graph, self._columns = graph, columns
         self._facts: list[Facts] = []
         self._corners: dict[tuple[Literal, ...], dict[tuple[int, int], np.ndarray]] = {}
@@ -98,7 +103,7 @@ class Segments:
         factors = [0.0, 0.0]
         for term, factor in literal.terms:
             primitive = self._graph.primitives[term]
-            if not (isinstance(primitive, Input) and primitive.column in self._columns):
+            if not (isinstance(primitive, Input) and primitive.column in self._columns[:2]):
                 return None
             factors[self._columns.index(primitive.column)] = factor
         length = math.hypot(*factors)

@@ -116,7 +116,7 @@ class Game:
         start, (right, down) = self.world.middle_start, np.subtract(released, pressed)
         start[self.world.position] = self.renderer.to_place(pressed)
         if self.world.vehicle.heading is not None and math.hypot(right, down) >= _SHORTEST_DRAG:
-            start[self.world.vehicle.heading] = math.atan2(right, -down)
+            start[self.world.vehicle.heading] = self.world.vehicle.bearing(math.atan2(right, -down))
         self._request(self.episode.attempt.task, start)
 
     def _open_prompt(self) -> None:
