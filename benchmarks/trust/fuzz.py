@@ -14,7 +14,7 @@ from pathlib import Path
 
 import atheris
 
-TARGETS = ("formula", "notation", "world", "trace", "requirements")
+TARGETS = ("formula", "syntax", "notation", "world", "trace", "requirements")
 
 
 def fuzz(name, seconds, seed, scratch):

@@ -8,7 +8,9 @@ from xml.etree import ElementTree
 import numpy as np
 
 from stl_gym.errors import StlGymError
-from stl_gym.logic.analysis.structure import canonical, samples_needed, signals_read
+from stl_gym.logic.analysis.explanation import Explanation
+from stl_gym.logic.analysis.structure import canonical, region_names, samples_needed, signals_read
+from stl_gym.logic.engine import Engine
 from stl_gym.logic.formula import OPERATOR_OF
 from stl_gym.logic.notations import NOTATIONS, read_ltl, write_ltl
 from stl_gym.logic.syntax.expression import FUNCTIONS
@@ -58,6 +60,16 @@ SEEDS = {
         "input float p\nd = 300ms\n/* a */ e = abs(p - q)\nok: G[d,inf] e < 2\nF[0,9s] G[0,d] p > 0 W q > 0\n",
     ],
 }
+WORDS["syntax"] = [
+    *WORDS["formula"],
+    *["==", "!=", "^", "**", "'", '"', "[t]", "_[0,1]", "[1,inf]", "[0,500ms]", "2steps", "TRUE"],
+    " xor ",
+]
+SEEDS["syntax"] = [
+    *SEEDS["formula"],
+    'alw_[0,1s] (on & mode == "AUTO" => O[1,inf] H x[t]^2 != prev(x))',
+    "[]<>[0,2] (rise(p) xor fall q since[1,2] clip(p, 0, 1) ** -y > atan2(x, log(2))) W[1,3] S",
+]
 
 
 @contextmanager
@@ -83,6 +95,22 @@ def formula(data, path):
         status = [monitor.step(state) for state in zip(*columns.values(), strict=True)][-1]
         assert status.lower == status.upper == judgement.robustness
         assert (status.verdict == "satisfied") == judgement.satisfied and monitor.parts()
+
+
+def syntax(data, path):
+    """The parser and the engine alone, with a clock, Boolean signals and text."""
+    parsed = parse(data.decode(errors="surrogateescape"))
+    with _must_work():
+        assert parse(str(parsed)) is parsed
+        canonical(parsed)
+    names = list(dict.fromkeys(["x", "y", *signals_read(parsed, {}, region_names(parsed))]))
+    trace = np.random.default_rng(0).integers(0, 2, (_SAMPLES, len(names))).astype(float)
+    engine = Engine([parsed], names, rules=("sampled", "strict")[len(data) % 2], period=0.5)
+    robustness = engine.robustness(trace, 0)
+    with _must_work():
+        explanation = Explanation(engine, trace)
+        assert explanation.reasons[0].robustness == robustness and explanation.timelines()
+        assert explanation.duty is None or robustness <= 0
 
 
 def notation(data, path):

@@ -12,6 +12,7 @@ with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # f
 
 OPERATORS = (f.Not, f.And, f.Or, f.Implies, f.Iff, f.Next, f.Eventually, f.Always, f.Until, f.ExclusiveUntil)
 _WORDS = {f.Not: "not", f.Next: "next", f.Eventually: "eventually", f.Always: "always", f.And: "and", f.Or: "or"}
+_WORDS |= {f.Once: "once", f.Historically: "historically", f.Previously: "prev"}
 
 
 def prepared(text, columns):
@@ -53,6 +54,10 @@ def robustness(engine, trace, stamps=None):
                 return f"({spell(left)} {name} {spell(right)})"
             case f.Region(name):
                 return spell(engine.regions[name])
+            case f.Rise(operand) | f.Fall(operand):
+                return f"{f.operator_text(part)}({spell(operand)})"
+            case f.Since(left, right):
+                return f"({spell(left)} since{window} {spell(right)})"
             case f.Unary(operand):
                 return f"({_WORDS[type(part)]}{window} {spell(operand)})"
             case f.Junction(operands):

@@ -24,6 +24,7 @@ TWO_LINES, PARABOLA = 17, 18  # `step_minima`, of the `y` operands listed from `
 POWER, EXP, LOG, TANH, ATAN2, EQUAL, BOOLEAN = range(19, 26)  # elementwise too; see `function_kernels`
 REVERSE = 26  # the rows from `x`, last first
 SMOOTH_UNTIL = 27  # `x Ux[a,b] y` for a finite β, with working room from the row `extra`
+OPEN_UNTIL = 28  # the same, where `a` is 0 and `y` is false after its row `b`
 
 INSTRUCTION = np.dtype(
     [(name, np.int64) for name in ("op", "out", "count", "x", "y", "extra")] + [("a", float), ("b", float)]

@@ -67,7 +67,7 @@ def _backward(
             until_gradient(step, values, gradients, lanes)
         elif step.op == op.TWO_LINES or step.op == op.PARABOLA:
             step_minimum_gradient(step, listed, values, gradients, lanes)
-        elif step.op == op.SMOOTH_UNTIL:
+        elif step.op == op.SMOOTH_UNTIL or step.op == op.OPEN_UNTIL:
             smooth_until_gradient(step, values, gradients, lanes, beta)
         elif step.op == op.REVERSE:
             for row in range(step.count):
@@ -117,7 +117,7 @@ def _forward(
             until(step, values, lanes)
         elif step.op == op.TWO_LINES or step.op == op.PARABOLA:
             step_minimum(step, listed, values, lanes)
-        elif step.op == op.SMOOTH_UNTIL:
+        elif step.op == op.SMOOTH_UNTIL or step.op == op.OPEN_UNTIL:
             smooth_until(step, values, lanes, beta)
         elif step.op == op.REVERSE:
             for row in range(step.count):

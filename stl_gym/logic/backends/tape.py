@@ -124,8 +124,10 @@ class _Writer:
                 if count == 1:
                     return self._window(sign, inputs[0], remaining, count)
                 return self._emit(op.SUFFIX, remaining, inputs[0], extra=remaining, a=sign)
-            case primitives.Until():
-                return self._until(primitive, inputs, count)
+            case primitives.Until(_, _, (_, right)):
+                goal = self.graph.primitives[right]
+                ends = isinstance(goal, primitives.Pad) and goal.value < 0
+                return self._until(primitive, inputs, count, remaining if ends else math.inf)
             case primitives.PastWindow(sign, first, last):
                 return self._past_window(sign, first, last, inputs[0], start, count)
             case primitives.Since():
@@ -172,7 +174,8 @@ class _Writer:
             return tails
         return self._extreme(sign, [tails, self._emit(op.PREFIX, count, row + width, extra=width, a=sign)], count)
 
-    def _until(self, until: primitives.Until, sides: list[int], count: int) -> int:
+    def _until(self, until: primitives.Until, sides: list[int], count: int, steps: float) -> int:
+        """After ``steps`` rows, the right side is false."""
         (first, last, _), (left, right) = until, sides
         width = last - first + 1
         if count == 1:
@@ -185,6 +188,8 @@ class _Writer:
             return self._extreme(MIN, [*before, unbounded, self._window(MAX, right + first, width, count)], count)
         if count * last <= _MOST_EXPANDED:
             return primitives.expand_until(until, lambda side, k: sides[side] + k, partial(self._extreme, count=count))
+        if first == 0 and count <= steps <= width:
+            return self._emit(op.OPEN_UNTIL, count, left, right, self._emit(op.CONSTANT, 5 * int(steps)), 0, steps - 1)
         room = self._emit(op.CONSTANT, 3 * (last + 1))
         return self._emit(op.SMOOTH_UNTIL, count, left, right, room, first, last)
 
@@ -215,5 +220,5 @@ class _Writer:
 
         right = reverse(sides[1], start - last, stop - first, 0) - first
         left = reverse(sides[0], start - last + 1, stop, 1) if last else right
-        until = self._until(primitives.Until(first, last, since.operands), [left, right], count)
+        until = self._until(primitives.Until(first, last, since.operands), [left, right], count, stop + 1)
         return self._emit(op.REVERSE, count, until)

@@ -1,6 +1,7 @@
 """Past operators, equality and the rarer functions: against the oracle, and in every back end."""
 
 import math
+import sys
 
 import numpy as np
 import pytest
@@ -104,3 +105,10 @@ def test_what_cannot_look_back_says_so():
         program_vectors(Suite(["F once a"], world))
     with pytest.raises(StlGymError, match="look back"):
         equivalent("F once a", "F a")
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 13), reason="RTAMT's parser needs typing.io, which Python 3.13 removed")
+def test_rtamt_agrees():
+    from benchmarks.trust.past import disagreements
+
+    assert list(disagreements(150, seed=1)) == []
