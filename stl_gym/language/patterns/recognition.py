@@ -11,6 +11,8 @@ from stl_gym.logic.analysis.structure import canonical, conjuncts
 
 def recognise(formula: f.Formula) -> Command | None:
     """The command that has this formula, or None if the patterns cannot say it."""
+    if any(type(end) is not int for part in formula.walk() for end in getattr(part, "interval", None) or ()):
+        return None  # the patterns count whole steps
     command = Command(tuple(_choices(formula)))
     return command if all(command.choices) and canonical(command.formula) is canonical(formula) else None
 

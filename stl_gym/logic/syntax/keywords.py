@@ -9,7 +9,7 @@ from stl_gym.logic.syntax.spellings import IFF, PREFIX, SYNTAX, UNTIL
 
 _TERMINALS = {PREFIX: "PREFIX", UNTIL: "UNTIL", IFF: "IFF"}
 _TERMINAL_OF = {word: _TERMINALS[level] for level, *words in SYNTAX.values() if level in _TERMINALS for word in words}
-_TERMINAL_OF["xor"] = "IFF"
+_TERMINAL_OF |= {"xor": "IFF", "s_prev": "PREFIX"}  # the parser writes these with other operators
 _ENDS_OPERAND = {"NAME", "QUOTED", "NUMBER", "TRUTH", "TEXT", "RPAR"}
 # Not a sign, since `H - 1` is arithmetic.
 _FOLLOWS_OPERATOR = {"NAME", "QUOTED", "NUMBER", "TRUTH", "TEXT", "LPAR", "PREFIX", "OPEN"}

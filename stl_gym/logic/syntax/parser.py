@@ -190,6 +190,10 @@ class _Builder(Transformer[Token, _Piece]):
         return _Piece(_temporal(token, interval, left, right), left.position)
 
     def prefixed(self, token: Token, interval: _Piece | None, operand: _Piece) -> _Piece:
+        if token == "s_prev":
+            if interval:
+                raise ParseError("s_prev takes no interval.", "", interval.position)
+            return _piece(token, f.Once, operand.formula(), (1, 1))
         return _Piece(_temporal(token, interval, operand), token.start_pos or 0)
 
     def interval(self, bracket: Token, *ends: _Piece) -> _Piece:

@@ -30,7 +30,7 @@ SYNTAX: dict[str, tuple[int, *tuple[str, ...]]] = {
 BARE_NAME = r"[^\W\d]\w*"
 # These stay names wherever a name could stand; see `keywords`.
 SOFT_KEYWORDS = {"once", "O", "historically", "H", "hist", "since", "S", "prev", "rise", "fall", "xor", "iff"}
-SOFT_KEYWORDS |= {"s_next", "ev", "finally", "alw", "globally", "unless", "release"}
+SOFT_KEYWORDS |= {"s_next", "s_prev", "ev", "finally", "alw", "globally", "unless", "release"}
 TRUTHS = {spell(str(value)): value for value in (True, False) for spell in (str.lower, str.upper, str.title)}
 _RESERVED_WORDS = {*TRUTHS, *(word for _, *words in SYNTAX.values() for word in words)} - SOFT_KEYWORDS
 

@@ -168,6 +168,7 @@ def test_what_is_no_formula(text, reason):
         ("p unless[1,2] q release[0,1] r", "p W[1,2] (q R[0,1] r)"),
         ("O[0,1] H p S q", "once[0,1] historically p since q"),
         ("H - O > S & G H & once U since", "H - O > S & G H & (once U since)"),
+        ("s_prev(p) & s_next q", "once[1,1] p & X q"),
         ("H S S", "(H) since (S)"),
         ("prev(p) & prev(x) !== 1 & prev x > 1", "prev p & prev(x) != 1 & prev (x > 1)"),
         ("-x**2^-y > (-2)^2", "-x^2^-y > (-2)^2"),
