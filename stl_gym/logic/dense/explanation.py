@@ -112,7 +112,9 @@ class DenseExplanation(Explanation):
 
     def _duties(self, values: Evaluation, is_open: bool) -> Iterator[Duty]:
         for use, first, last in demands(self.graph.root, self.graph.end):
-            looks_ahead = any(isinstance(part, f.Next | f.Eventually | f.TimedBinary) for part in use.formula.walk())
+            looks_ahead = any(
+                isinstance(part, f.Next | f.Eventually | f.Until | f.ExclusiveUntil) for part in use.formula.walk()
+            )
             if looks_ahead and has_trigger(use.formula, use.sign):
                 tick = values.signal(use.primitive).earliest(first, last, lambda value: value < 0)
                 if values.at(use.primitive, tick) < 0:
