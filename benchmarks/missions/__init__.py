@@ -1,0 +1,1 @@
+"""The planner on floor plans, judged by code that shares nothing with it."""
