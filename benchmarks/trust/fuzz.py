@@ -36,6 +36,8 @@ def fuzz(name, seconds, seed, scratch):
         with suppress(targets.StlGymError):
             target(data, scratch / "input")
 
+    for text in targets.SEEDS[name]:  # compiling and importing must not count as an input's time
+        attempt(text.encode())
     Path("runs/fuzz").mkdir(parents=True, exist_ok=True)
     flags = {"max_total_time": seconds, "seed": seed + 1, "timeout": 20, "max_len": 2000, "dict": words}
     flags["artifact_prefix"] = f"runs/fuzz/{name}-"

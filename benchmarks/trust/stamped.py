@@ -12,10 +12,10 @@ import stl_gym
 from stl_gym.logic import formula as f
 from stl_gym.logic.analysis.structure import rewrite
 from tests import oracle
-from tests.random_formulas import BOUNDED, OPERATORS, SIGNALS, RandomFormulas, columns
+from tests.random_formulas import BOUNDED, OPERATORS, PAST, SIGNALS, RandomFormulas, columns
 
 TICK = 0.1  # seconds; no binary fraction, so that sums of stamps round
-_BY_SAMPLES = ("Next", "Previous", "Rise", "Fall")  # these count samples, however far apart
+_BY_SAMPLES = (f.Next, f.Previously)  # these count samples, however far apart
 
 
 def close(one, other):
@@ -32,7 +32,7 @@ def in_seconds(formula):
 
 def _cases(count, seed, operators, fits=lambda formula: True, **options):
     """A formula in ticks, rising stamps in ticks that are long enough for it, and a sample for each."""
-    operators = [kind for kind in operators if kind.__name__ not in _BY_SAMPLES]
+    operators = [kind for kind in operators if kind not in _BY_SAMPLES]
     sources = [RandomFormulas(2 * seed + k, operators, 6, whole=bool(k), regions=(), **options) for k in (0, 1)]
     for source in itertools.islice(itertools.cycle(sources), count):
         formula = next(filter(fits, iter(source.formula, None)))
@@ -42,13 +42,19 @@ def _cases(count, seed, operators, fits=lambda formula: True, **options):
         yield formula, stamps, source.traces(len(stamps))
 
 
+def _is_timeless(formula):
+    """Whether no arithmetic looks back by a sample."""
+    return not any(getattr(part, "name", None) == "prev" for part in formula.walk())
+
+
 def _judged(formula, stamps, trace):
+    formula = formula & f.Always(f.Truth(True), (0, 1))  # so that it is judged in time, whatever its own bounds
     return stl_gym.check(in_seconds(formula), {**columns(trace), "time": np.cumsum(np.diff([-7, *stamps]) * TICK)})
 
 
 def uneven(count, seed):
     """The whole logic and its rules for the end: the tests' evaluator gets the trace with a row for each tick."""
-    for formula, stamps, trace in _cases(count, seed, OPERATORS):
+    for formula, stamps, trace in _cases(count, seed, OPERATORS + PAST, _is_timeless, extended=True):
         held = columns(trace[np.searchsorted(stamps, np.arange(stamps[-1] + 1), "right") - 1])
         ours, expected = (
             _judged(formula, stamps, trace),
@@ -61,15 +67,15 @@ def uneven(count, seed):
             yield f"{formula} on {stamps}, {trace.tolist()}: {ours.robustness} here, {expected} in the oracle"
         elif any(abs(each.robustness) != abs(ours.robustness) for each in ours.reasons):
             yield f"{formula} on {stamps}, {trace.tolist()}: the explanation is {ours.reasons}"
-        elif ours.summary()["intervals"] and stretches != [(x.first, x.robustness) for x in by_rows.violations]:
+        elif stretches != [(x.first, x.robustness) for x in by_rows.violations]:
             yield f"{formula} on {stamps}, {trace.tolist()}: violated over {ours.violations}, not {by_rows.violations}"
-        elif ours.summary()["intervals"] and duties[0] != (duties[1] and (duties[1][0], in_seconds(duties[1][1]))):
+        elif duties[0] != (duties[1] and (duties[1][0], in_seconds(duties[1][1]))):
             yield f"{formula} on {stamps}, {trace.tolist()}: the duty is {ours.duty}, not {by_rows.duty}"
 
 
 def short(count, seed):
     """A verdict on a short trace must hold, with at least its margin, however the trace goes on."""
-    source = RandomFormulas(seed, whole=True, regions=())
+    source = RandomFormulas(seed, OPERATORS + PAST, whole=True, regions=(), extended=True)
     for _ in range(count):
         formula = next(each for each in iter(source.formula, None) if oracle.samples_needed(each) > 2)
         need = oracle.samples_needed(formula)
@@ -78,7 +84,7 @@ def short(count, seed):
             ours = stl_gym.check(formula, columns(start))
         except stl_gym.StlGymError:
             continue
-        for spare in (0, 1, need + 3):
+        for spare in (0, 1, 2, need + 3) * ours.is_short:  # a trigger's windows are cut, and need no more
             whole = columns(np.vstack([start, source.traces(need - len(start) + spare)]))
             robustness, satisfied = oracle.robustness(formula, whole), oracle.verdict(formula, whole)
             if satisfied != ours.satisfied or abs(robustness) < abs(ours.robustness):
@@ -94,6 +100,7 @@ def textbook(formula, stamps, trace):
     def value(part, now):
         first, last = getattr(part, "interval", None) or (0, end)
         window = range(now + 2 * first, min(now + 2 * last, end) + 1)
+        past = range(max(now - 2 * last, 0), now - 2 * first + 1)
         match part:
             case f.Not(operand):
                 return -value(operand, now)
@@ -105,6 +112,10 @@ def textbook(formula, stamps, trace):
                 return value(f.Implies(left, right) & f.Implies(right, left), now)
             case f.Eventually(operand) | f.Always(operand):
                 return (min if isinstance(part, f.Always) else max)(value(operand, then) for then in window)
+            case f.Once(operand):
+                return max((value(operand, then) for then in past), default=-math.inf)
+            case f.Historically(operand):
+                return min((value(operand, then) for then in past), default=math.inf)
             case f.Until(left, right):
                 return max(min(value(right, t), *(value(left, k) for k in range(now, t + 1))) for t in window)
         return oracle.robustness(part, columns(trace[np.searchsorted(stamps, now / 2, "right") - 1 :]))
@@ -117,7 +128,7 @@ def dense(count, seed):
     from benchmarks.trust import rtamt_peer
     from benchmarks.trust.differential import stays_inside
 
-    operators, peer = [kind for kind in BOUNDED if kind is not f.ExclusiveUntil], Counter()
+    operators, peer = [kind for kind in (*BOUNDED, f.Once, f.Historically) if kind is not f.ExclusiveUntil], Counter()
     for formula, stamps, trace in _cases(count, seed, operators, stays_inside, truths=0):
         ours, expected = _judged(formula, stamps, trace).robustness, textbook(formula, stamps, trace)
         try:

@@ -143,8 +143,9 @@ def _shade(ax: Axes, stretches: np.ndarray, length: float, heights: tuple[float,
 
 
 def _draw_timeline(ax: Axes, line: Line, origin: float, is_held: bool) -> None:
+    line = line._replace(values=as_robustness(line.values))
     finite = np.isfinite(line.values)
-    edge = 1.3 * (np.abs(as_robustness(line.values[finite])).max(initial=0) or 1)
+    edge = 1.3 * (np.abs(line.values[finite]).max(initial=0) or 1)
     note = "" if finite.all() else "   (infinite at the triangles)"
     places, shown = _draw_line(
         ax, origin + line.places, line.values.clip(-edge, edge), is_held, style.INK, line.title, note

@@ -85,7 +85,7 @@ class Log:
     """What was read from one file or data frame. A column's fault is raised only when a formula needs the column."""
 
     names: Sequence[str]  # of all its columns, read or not
-    columns: Mapping[str, Column | StlGymError]
+    columns: dict[str, Column | StlGymError]
     samples: int
     lines: Lines = None
     clock: Clock | None = None

@@ -13,10 +13,11 @@ from typing import NamedTuple
 import numpy as np
 
 from stl_gym.errors import StlGymError
+from stl_gym.limits import require_memory
 from stl_gym.logic import formula as f
 from stl_gym.logic.analysis.structure import samples_needed
 from stl_gym.logic.backends.timelines import Timelines
-from stl_gym.logic.dense.piecewise import Piecewise, until
+from stl_gym.logic.dense.piecewise import Piecewise, since, until
 from stl_gym.logic.engine import not_finite
 from stl_gym.logic.rules import Rules
 from stl_gym.logic.semantics import primitives as p
@@ -25,6 +26,7 @@ from stl_gym.logic.semantics.primitives import MAX, Span
 from stl_gym.logic.semantics.subformulas import SubformulaGraph
 
 MOST_TICKS = 2**61
+_ROWS_AT_ONCE = 2**18  # so that an atom's arithmetic takes little memory
 
 
 class NextSample(NamedTuple):
@@ -37,6 +39,7 @@ class DenseGraph(SubformulaGraph):
     """One formula, with its bounds in ticks, for samples at the rising ``stamps``.
 
     If the trace `is_short` for its windows, the graph is that of a longer one, whose later atoms are unknown.
+    Its last tick stands for all that may or may not follow the `needed` ones.
     """
 
     def __init__(
@@ -56,7 +59,7 @@ class DenseGraph(SubformulaGraph):
         self.needed = max(self.needed, atoms_read(self, self.read)[1] + 1)
         self.is_short = self.needed > self.length
         if self.is_short:
-            super().__init__(formula, signals, regions, self.length + self.needed, rules.at_samples)
+            super().__init__(formula, signals, regions, self.needed + 1, rules.at_samples)
             self.read = self.spans([self.root.primitive])
 
     def row(self, tick: int) -> int:
@@ -70,14 +73,24 @@ class DenseGraph(SubformulaGraph):
 
     def _meaning(self, formula: f.Formula, sign: int, end: End) -> int:
         number = super()._meaning(formula, sign, end)
-        if isinstance(formula, f.Next):  # a step is a sample, not a tick
-            return self.add(NextSample(self.primitives[number].operands))  # type: ignore[arg-type]
+        # These two step by a sample. A rise or a fall steps by a tick, and so is an instant.
+        match formula, self.primitives[number]:
+            case f.Next(), p.Window(operands=operands):
+                return self.add(NextSample(operands))  # type: ignore[arg-type]
+            case f.Previously(), p.PastWindow(sign=kind, operands=operands):
+                return self.add(p.Previous(-kind * math.inf, operands))
         return number
 
     def _reads(self, primitive: p.Primitive, start: int, stop: int) -> list[tuple[int, Span]]:
         if not isinstance(primitive, NextSample | p.Previous):
             return super()._reads(primitive, start, stop)
         ahead = -1 if isinstance(primitive, p.Previous) else 1
+        if (
+            isinstance(primitive, p.Previous)
+            and primitive.initial is not None
+            and self.row(stop) == 0 <= self.end - stop
+        ):
+            return []
         return [(primitive.operands[0], (self.sample_beside(start, ahead), self.sample_beside(stop, ahead)))]
 
 
@@ -91,14 +104,19 @@ def atom_signals(
     graph: DenseGraph, spans: Mapping[int, Span], states: np.ndarray, place: Callable[[int], str]
 ) -> dict[int, Piecewise]:
     """Each atom's margin over its span, from the interpreter that evenly spaced traces use."""
+    require_memory("Judging a trace of this length", 8 * len(states) * len(spans))
     atoms = {}
     for number, (start, stop) in spans.items():
         if isinstance(graph.primitives[number], p.Margin) and start <= graph.end:
             first, last = graph.row(start), graph.row(stop)
-            margins = Timelines(_by_rows(graph), {number: (first, last)})
-            if fault := margins.run(states[None]):
-                raise not_finite(fault[0], place(fault[1]), list(graph.columns), states[fault[1]])
-            atoms[number] = Piecewise(graph.stamps[first : last + 1], margins.over(number, first, last).copy())
+            values = np.empty(last - first + 1)
+            for low in range(first, last + 1, _ROWS_AT_ONCE):
+                high = min(low + _ROWS_AT_ONCE - 1, last)
+                margins = Timelines(_by_rows(graph), {number: (low, high)})
+                if fault := margins.run(states[None]):
+                    raise not_finite(fault[0], place(fault[1]), list(graph.columns), states[fault[1]])
+                values[low - first : high - first + 1] = margins.over(number, low, high)
+            atoms[number] = Piecewise(graph.stamps[first : last + 1], values)
     return atoms
 
 
@@ -133,10 +151,12 @@ class Evaluation:
         return float(self.signal(primitive).at(tick))
 
     def signal(self, number: int) -> Piecewise:
-        if number not in self._signals:
-            is_read = number in self.spans
-            self._signals[number] = self._compute(number, *self.spans[number]) if is_read else Piecewise.constant(0)
-        return self._signals[number]
+        if number in self._signals:
+            return self._signals[number]
+        signal = self._compute(number, *self.spans[number]) if number in self.spans else Piecewise.constant(0)
+        if not isinstance(self._graph.primitives[number], p.Pad):  # a copy of its operand, and as large
+            self._signals[number] = signal
+        return signal
 
     def _compute(self, number: int, start: int, stop: int) -> Piecewise:
         graph, signal, constant, hopes = self._graph, self.signal, Piecewise.constant, self._actual is not None
@@ -145,6 +165,7 @@ class Evaluation:
                 return constant(value)
             case p.Margin():
                 margin = self._atoms.get(number, constant(self._unknown))
+                margin = margin.signs() if hopes else margin
                 return margin.then(graph.end + 1, constant(self._unknown)) if stop > graph.end else margin
             case p.Affine() if self._actual:
                 return self._actual.signal(number)
@@ -153,11 +174,13 @@ class Evaluation:
             case p.Extreme(sign, operands):
                 parts = (signal(operand).over(start, stop) for operand in operands)
                 return reduce(lambda one, other: one.combined(sign, other), parts)
+            case p.Pad(_, (operand,)) if graph.is_short:
+                return self._open_ended(operand)
             case p.Pad(value, (operand,)):
                 padding = constant(math.inf if hopes else value)
                 return signal(operand).then(graph.length, padding) if stop >= graph.length else signal(operand)
             case p.Window(sign, first, None, (operand,)):
-                rest = signal(operand).over(start, graph.length - 1)
+                rest = (self._open_ended(operand) if graph.is_short else signal(operand)).over(start, graph.length - 1)
                 return (
                     constant(math.inf) if hopes and sign == MAX else rest.window(sign, first, graph.length, start, stop)
                 )
@@ -169,11 +192,24 @@ class Evaluation:
                         signal(left), signal(right).then(last + 1, constant(math.inf)), first, last + 1, start, stop
                     )
                 return until(signal(left), signal(right), first, last, start, stop)
+            case p.PastWindow(sign, first, last, (operand,)):
+                padded = constant(-sign * math.inf).then(0, signal(operand))
+                return padded.window(sign, -max(p.steps_ago(last, stop), first), -first, start, stop)
+            case p.Since(first, last, (left, right)):
+                return since(signal(left), signal(right), first, max(p.steps_ago(last, stop), first), start, stop)
             case p.Previous(initial, (operand,)):
                 return self._beside(signal(operand), -1, initial)
         if isinstance(primitive, NextSample):
             return self._beside(signal(primitive.operands[0]), 1, None)
         raise TypeError(f"Cannot evaluate {type(primitive).__name__} on time stamps.")
+
+    def _open_ended(self, number: int) -> Piecewise:
+        """A signal that is unknown wherever a short trace, once it is long enough, may have ended."""
+        unknown, primitive = self._unknown, self._graph.primitives[number]
+        while not isinstance(primitive, p.Margin | p.Constant):  # under a negation, the other bound is needed
+            unknown = -unknown if isinstance(primitive, p.Affine) else unknown
+            primitive = self._graph.primitives[primitive.operands[0]]
+        return self.signal(number).then(self._graph.needed, Piecewise.constant(unknown))
 
     def _beside(self, operand: Piecewise, ahead: int, initial: float | None) -> Piecewise:
         """The operand at the next or the previous sample."""

@@ -120,6 +120,10 @@ class DenseExplanation(Explanation):
                 if values.at(use.primitive, tick) < 0:
                     yield Duty(use.formula, tick, is_open)
 
+    def _deciding_operand(self, use: Occurrence, step: int) -> tuple[Occurrence, int] | None:
+        has_no_previous = isinstance(use.formula, f.Previously) and self.graph.row(step) == 0 <= self.graph.end - step
+        return None if has_no_previous else super()._deciding_operand(use, step)
+
     def _source(self, number: int, step: int) -> tuple[int, int]:
         signal, value = self._values.signal, self._values.at(number, step)
 
@@ -132,6 +136,12 @@ class DenseExplanation(Explanation):
             case p.Until(first, last, (left, right)):
                 taken = signal(right).earliest(step + first, step + last, lambda values: values >= value)
                 return (right, taken) if signal(right).at(taken) == value else earliest(left, step, taken - 1)
+            case p.PastWindow(_, first, last, (operand,)):
+                return earliest(operand, step - p.steps_ago(last, step), step - first)
+            case p.Since(first, last, (left, right)):
+                reach = step - p.steps_ago(last, step), step - first
+                taken = -signal(right).mirrored(*reach).earliest(-reach[1], -reach[0], lambda values: values >= value)
+                return (right, taken) if signal(right).at(taken) == value else earliest(left, taken + 1, step)
             case p.Previous(_, (operand,)):
                 return operand, self.graph.sample_beside(step, -1)
         if isinstance(primitive, NextSample):

@@ -44,7 +44,15 @@ class Piecewise(NamedTuple):
     def then(self, tick: int, later: "Piecewise") -> "Piecewise":
         """This signal before a tick, and another from it on."""
         before = self.within(min(int(self.starts[0]), tick - 1), tick - 1)
-        return Piecewise(*map(np.concatenate, zip(before, later.within(tick, 2**62), strict=True)))
+        starts, values = map(np.concatenate, zip(before, later.over(tick, 2**62), strict=True))
+        starts[len(before.starts)] = tick
+        return Piecewise(starts, values)
+
+    def signs(self) -> "Piecewise":
+        """Only whether each value is above 0, which takes far fewer pieces."""
+        holds = self.values > 0
+        changes = np.flatnonzero(np.append(True, holds[1:] != holds[:-1]))
+        return Piecewise(self.starts[changes], np.where(holds[changes], 1.0, -1.0))
 
     def shifted(self, ahead: int) -> "Piecewise":
         """At each tick, the value so many ticks ahead."""
@@ -81,3 +89,10 @@ def until(left: Piecewise, right: Piecewise, first: int, last: int, start: int, 
     unbounded = backwards.mirrored(-reach[1], -reach[0]).shifted(first)
     result = unbounded.combined(MIN, right.window(MAX, first, last, start, stop))
     return result.combined(MIN, left.window(MIN, 0, first - 1, start, stop)) if first else result
+
+
+def since(left: Piecewise, right: Piecewise, first: int, last: int, start: int, stop: int) -> Piecewise:
+    """`until` backwards in time, with nothing to take before tick 0."""
+    right = Piecewise.constant(-np.inf).then(0, right)
+    mirrored = (side.mirrored(start - last, stop) for side in (left, right))
+    return until(next(mirrored), next(mirrored), first, last, -stop, -start).mirrored(-stop, -start)

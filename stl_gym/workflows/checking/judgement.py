@@ -1,6 +1,6 @@
 """One formula's verdict on one trace, with its reasons."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from stl_gym.logic.analysis.explanation import Duty, Reason, Timeline
-from stl_gym.logic.analysis.structure import signals_read
 from stl_gym.logic.analysis.violations import failing_stretches
 from stl_gym.logic.backends.timelines import as_robustness
 from stl_gym.logic.dense.explanation import DenseExplanation, SampledExplanation
 from stl_gym.logic.formula import Formula
 from stl_gym.logic.rules import Rules
 from stl_gym.traces.trace import Trace
+from stl_gym.workflows.checking.inputs import columns_read
 from stl_gym.workflows.checking.timing import Timing
 from stl_gym.world.diagnosis import duty_summary
 
@@ -39,8 +39,8 @@ class Judgement:
     formula: Formula
     name: str | None  # of the requirement
     rules: Rules
-    notes: tuple[str, ...]  # what a reader of the verdict should know
     trace: Trace = field(repr=False)
+    _notes: Callable[[], list[str]] = field(repr=False)
     _timing: Timing = field(repr=False)
     _regions: Mapping[str, Formula] = field(repr=False)
     _explanation: SampledExplanation | DenseExplanation = field(repr=False)
@@ -59,6 +59,11 @@ class Judgement:
     @property
     def satisfied(self) -> bool:
         return self._explanation.reasons[0].satisfied
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What else a reader of the verdict should know, in sentences."""
+        return self._notes()
 
     @property
     def is_short(self) -> bool:
@@ -89,7 +94,7 @@ class Judgement:
         """The signals of the deciding atom, at its step or on the path from there."""
         trace, last, between = self.trace, self.reasons[-1], self._explanation.between
         state = trace.states[min(last.step, len(trace.states) - 1)] if between is None else between
-        names = [] if self.decided_by_the_end else signals_read(last.subformula, self._regions)
+        names = [] if self.decided_by_the_end else columns_read(last.subformula, self._regions)
         return {name: trace.shown(name, state[trace.signals.index(name)]) for name in names}
 
     @property
@@ -183,7 +188,7 @@ class Judgement:
                 for reason, time in zip(self.reasons, self.times, strict=True)
             ],
             "violations": [violation._asdict() for violation in self.violations],
-            "notes": list(self.notes),
+            "notes": self.notes,
         }
 
     # The explanation counts ticks, which are rows unless it is dense.

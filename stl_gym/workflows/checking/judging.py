@@ -1,7 +1,8 @@
 """Judge one requirement on one log."""
 
 import os
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,21 +11,25 @@ import numpy as np
 
 from stl_gym.arrays import as_numbers
 from stl_gym.errors import StlGymError, nearest_hint, require_known
-from stl_gym.logic.analysis.structure import check_names, region_names, signals_read
+from stl_gym.logic.analysis.structure import check_names, region_names, rewrite
 from stl_gym.logic.dense.evaluation import MOST_TICKS, DenseGraph
 from stl_gym.logic.dense.explanation import DenseExplanation, SampledExplanation
 from stl_gym.logic.engine import Engine
-from stl_gym.logic.formula import Formula, Region
+from stl_gym.logic.formula import ExclusiveUntil, Formula, Region, Until
 from stl_gym.logic.requirements import Requirement, load_requirements
-from stl_gym.logic.semantics.primitives import Graph, Input, Span
+from stl_gym.logic.semantics.text import text_comparisons
 from stl_gym.logic.syntax.parser import error_at_name
 from stl_gym.traces.clock import number_text
 from stl_gym.traces.reading import read_log
 from stl_gym.traces.trace import Log, Reading, Trace, Wanted
+from stl_gym.workflows.checking.inputs import EmptyCellError, columns_read, engine_inputs, require_filled, text_notes
 from stl_gym.workflows.checking.judgement import Judgement
 from stl_gym.workflows.checking.timing import INTERVALS, Timing, timing_of
 from stl_gym.world.monitor import rules_for
 from stl_gym.world.world import World, WorldLike
+
+# Both back ends give the same, but the piecewise one keeps only changes, and so takes far less memory.
+_MOST_ROWS_BY_ROWS = 2**21
 
 
 def check(
@@ -58,13 +63,7 @@ def check(
     if others:
         raise StlGymError(f"There are {len(others) + 1} requirements, and check takes one. Use check_all.")
     judge = Judge(world, rules, intervals, Reading(time, time_unit, decimal, columns, hold))
-    return judge.judge(requirement, judge.read([requirement], trace))
-
-
-class _EmptyCellError(StlGymError):
-    def __init__(self, message: str, is_leading: bool = False) -> None:
-        super().__init__(message)
-        self.is_leading = is_leading  # the column has had no value yet
+    return judge.judge(requirement, judge.read([requirement], trace), is_last=True)
 
 
 @dataclass
@@ -87,10 +86,11 @@ class Judge:
 
     def read(self, requirements: Sequence[Requirement], source: Any) -> Log:
         """The columns of a log that any of the requirements reads."""
-        names: dict[str, None] = {}
-        for _, formula in requirements:
-            bare = region_names(formula)
-            names |= dict.fromkeys([*signals_read(formula, self._map.conditions if bare else {}), *bare])
+        formulas = [requirement.formula for requirement in requirements]
+        names = {name: None for each in formulas for name in columns_read(each, {})}
+        if any(map(region_names, formulas)):
+            names |= {name: None for each in formulas for name in columns_read(each, self._map.conditions)}
+        texts = {comparison.column for each in formulas for comparison in text_comparisons(each)}
 
         def check_columns(known: Sequence[str]) -> None:
             if len(requirements) == 1 or not set(names) & set(known):
@@ -98,20 +98,21 @@ class Judge:
 
         if not (isinstance(source, str | os.PathLike) or hasattr(source, "keys")):
             source = _named_states(source, self._map)
-        return read_log(source, Wanted(list(names)), check_columns, self.reading)
+        return read_log(source, Wanted(list(names), texts), check_columns, self.reading)
 
-    def judge(self, requirement: Requirement, log: Log) -> Judgement:
+    def judge(self, requirement: Requirement, log: Log, is_last: bool = False) -> Judgement:
+        """If it `is_last`, the log gives up its columns, so that they are not held twice."""
         world, signals = self._signals(requirement.formula, log.names)
         trace, notes = log.trace(signals), log.notes
+        if is_last:
+            log.columns.clear()
         try:
             return self._judge(requirement, trace, world, notes)
-        except _EmptyCellError as error:
+        except EmptyCellError as error:
             whole = np.flatnonzero(~np.isnan(trace.states).any(axis=1))
             if not (self.reading.hold and error.is_leading and len(whole)):
-                raise StlGymError(str(error)) from None
-        note = (
-            f"The trace begins at {trace.place(whole[0])}, the first with a value for each signal: that is now step 0."
-        )
+                raise
+        note = f"The trace begins at {trace.place(whole[0])}, the first with a value for each signal: now step 0."
         return self._judge(requirement, trace.since(whole[0]), world, (*notes, note))
 
     def _signals(self, formula: Formula, known: Collection[str]) -> tuple[World | None, list[str]]:
@@ -128,33 +129,55 @@ class Judge:
                 raise error_at_name(formula, name, f"Unknown region {name!r}, and no column has that name. {hint}")
         world = self._map if self.world is not None or set(bare) - set(known) else None
         regions = world.conditions if world else {}
-        check_names(formula, known, regions)
-        signals = list(dict.fromkeys([*signals_read(formula, regions), *(x for x in bare if x not in regions)]))
+        for comparison in text_comparisons(formula):
+            require_known("column", comparison.column, known)
+        check_names(formula, [*known, *map(str, text_comparisons(formula))], regions, known)
+        signals = columns_read(formula, regions)
         for name in (name for name in signals if name not in known):
             raise StlGymError(f"The formula's regions need a column {name!r}. {nearest_hint(name, known)}")
         return world, signals
 
     def _judge(self, requirement: Requirement, trace: Trace, world: World | None, notes: tuple[str, ...]) -> Judgement:
-        name, formula = requirement
+        (name, formula), rules = requirement, rules_for(world, self.rules)
         timing, regions = timing_of(formula, trace, self.intervals), world.conditions if world else {}
-        engine, samples = (
-            Engine([timing.formula], trace.signals, regions, rules_for(world, self.rules)),
-            len(trace.states),
-        )
-        explanation: SampledExplanation | DenseExplanation
-        if not samples or (timing.tick is None and engine.samples_needed[0] <= samples):
-            engine.check_length(samples)
-            if np.isnan(trace.states.min(initial=0)):
-                graph, roots = engine.lower(samples)
-                _require_filled(trace, graph, graph.spans(roots), int)
-            explanation = SampledExplanation(engine, trace.states, trace.place)
-        else:
-            explanation = _on_stamps(formula, engine, trace, timing)
-        return Judgement(formula, name, engine.scoring_rules, notes, trace, timing, regions, explanation)
+
+        def explain(converted: Formula) -> SampledExplanation | DenseExplanation:
+            inputs = engine_inputs(formula, regions, trace)
+            return _explain(formula, Engine([converted], inputs.signals, regions, rules), inputs, timing)
+
+        def all_notes() -> list[str]:
+            found = [*notes, *text_notes(formula, trace)]
+            if (exclusive := rewrite(timing.formula, _exclusive)) is not timing.formula:
+                with suppress(StlGymError):
+                    if (other := explain(exclusive).reasons[0]).satisfied != explanation.reasons[0].satisfied:
+                        found.append(
+                            "U needs its left side also where the right one is taken. With Ux or the word until, as in "
+                            f"most other tools, the verdict would differ: robustness {other.robustness:.12g}."
+                        )
+            return found
+
+        explanation = explain(timing.formula)
+        return Judgement(formula, name, rules, trace, all_notes, timing, regions, explanation)
+
+
+def _exclusive(part: Formula) -> Formula:
+    return ExclusiveUntil(part.left, part.right, part.interval) if isinstance(part, Until) else part
+
+
+def _explain(formula: Formula, engine: Engine, trace: Trace, timing: Timing) -> SampledExplanation | DenseExplanation:
+    samples = len(trace.states)
+    is_long = samples > _MOST_ROWS_BY_ROWS and not _restricts_paths(engine, samples)
+    if samples and (timing.tick or is_long or engine.samples_needed[0] > samples):
+        return _on_stamps(formula, engine, trace, timing)
+    engine.check_length(samples)
+    if np.isnan(trace.states.min(initial=0)):
+        graph, roots = engine.lower(samples)
+        require_filled(trace, graph, graph.spans(roots), int)
+    return SampledExplanation(engine, trace.states, trace.place)
 
 
 def _on_stamps(formula: Formula, engine: Engine, trace: Trace, timing: Timing) -> DenseExplanation:
-    """Judge a trace whose bounds are no whole numbers of rows, or that is short for its windows."""
+    """Judge a trace whose bounds are no whole numbers of rows, or that is very long, or short for its windows."""
     stamps, clock = np.arange(len(trace.states)), trace.clock
     if clock and timing.tick:
         finer = int(clock.tick / timing.tick) if len(stamps) > 1 else 1
@@ -162,14 +185,14 @@ def _on_stamps(formula: Formula, engine: Engine, trace: Trace, timing: Timing) -
             raise StlGymError(f"A bound of {formula} has too many digits for a trace of this length. Round it.")
         stamps = clock.ticks * finer if finer > 1 else clock.ticks
     graph = DenseGraph(engine.formulas[0], engine.signals, engine.regions, stamps, engine.scoring_rules)
-    has_paths = engine.scoring_rules.whole_path and _restricts_paths(engine, graph.length + graph.needed)
+    has_paths = _restricts_paths(engine, graph.length + graph.needed)
     if has_paths and timing.tick:
         raise StlGymError(
             f"{formula} restricts the path between the samples, and that is judged only where the rows are evenly "
             "spaced and the bounds are whole periods. Resample the trace, count steps, or judge the samples alone with "
             "--rules sampled."
         )
-    _require_filled(trace, graph, graph.read, graph.row)
+    require_filled(trace, graph, graph.read, graph.row)
     explanation = DenseExplanation(graph, trace.states, trace.place)
     if not explanation.is_decided or (has_paths and explanation.reasons[0].satisfied):
         need = f"{graph.needed} samples needed, {len(stamps)} given"
@@ -182,22 +205,11 @@ def _on_stamps(formula: Formula, engine: Engine, trace: Trace, timing: Timing) -
 
 def _restricts_paths(engine: Engine, length: int) -> bool:
     """Whether the rule for paths adds anything to the formula."""
+    if not engine.scoring_rules.whole_path:
+        return False
     samples = Engine(engine.formulas, engine.signals, engine.regions, engine.scoring_rules.at_samples)
     sizes = [len(graph.spans(roots)) for graph, roots in (each.lower(length) for each in (engine, samples))]
     return sizes[0] > sizes[1]
-
-
-def _require_filled(trace: Trace, graph: Graph, spans: Mapping[int, Span], row: Callable[[int], int]) -> None:
-    """Raise if a cell that is read is empty."""
-    for number, (start, stop) in spans.items():
-        if isinstance(primitive := graph.primitives[number], Input) and start <= getattr(graph, "end", start):
-            is_empty = np.isnan(trace.states[:, primitive.column])
-            for step in row(start) + np.flatnonzero(is_empty[row(start) : row(stop) + 1])[:1]:
-                raise _EmptyCellError(
-                    f"The column {trace.signals[primitive.column]!r} has an empty cell at {trace.place(step)}. If it "
-                    "is logged less often than the others, --hold keeps its last value.",
-                    bool(is_empty[:step].all()),
-                )
 
 
 def _named_states(states: Any, world: World) -> dict[str, Any]:

@@ -47,7 +47,7 @@ def test_the_command_gives_the_verdict_and_why(drive, capsys):
         ("F[0,5] G[1,2] gap > 9", "8 samples needed, 5 given"),
         ("G sqrt(gap - 3) > 0", "no finite value at step 3 (row 5 of the file), where gap = 2"),
         ("F r1", "regions need a column 'x'"),
-        ("F gap", "is a signal, not a region"),
+        ("F gap", "must be 0 or 1"),
         ("G sped > 0", "Did you mean 'speed'"),
     ],
 )
