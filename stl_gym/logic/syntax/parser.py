@@ -208,7 +208,7 @@ class _Builder(Transformer[Token, _Piece]):
         if isinstance(end, Token):
             digits = end.rstrip(ascii_lowercase)
             unit = end.removeprefix(digits)
-            return _piece(end, tuple, [float(digits), "steps" if unit == "step" else unit])
+            return _piece(end, tuple, [float(digits.strip()), "steps" if unit == "step" else unit])
         if end.value is not Signal("inf") and not (isinstance(end.value, Number) and end.value.value >= 0):
             raise ParseError("An interval's bound must be a number, 0 or more, or inf.", "", end.position)
         return _Piece((getattr(end.value, "value", math.inf), None), end.position)

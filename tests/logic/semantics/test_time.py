@@ -21,6 +21,7 @@ from stl_gym.logic.semantics.time import in_steps
         ("[1step,2steps]", (Bound(1, "steps"), Bound(2, "steps"))),
         ("[1us,inf]", (Bound(1e-6, "s"), math.inf)),
         ("[3,inf]", (3, math.inf)),
+        ("[0,9\x1es]", (0, Bound(9, "s"))),
         ("[0,inf]", None),
     ],
 )
