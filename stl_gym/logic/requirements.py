@@ -75,7 +75,7 @@ def parse_requirements(text: str) -> list[Requirement]:
             raise StlGymError(f"Line {line}: {error}") from None
     requirements = [each for each in scope.formulas if each.name not in scope.used - scope.outputs]
     if not requirements:
-        raise StlGymError("There is no requirement. Write one as in: limit = G (speed < 30)")
+        raise StlGymError("There is no requirement. Write one as in: limit = G (speed < 30). To compare, write ==.")
     return requirements
 
 

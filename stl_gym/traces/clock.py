@@ -32,9 +32,10 @@ _TIME_NAMES = [
     for name in (
         rf"(?i:(?:%|_+|{_KINDS})?[ _/-]?time[ _]?(?:stamp|step)?|elapsed){_UNIT}",
         rf"t(?!h$){_UNIT}",
-        rf"(?i:(?:[\w/]*[./_])*stamp|epoch|unix|date|datum|zeit|zeitstempel|temps|tiempo){_UNIT}",
+        rf"(?i:(?:[\w/]*[./_])*stamp|unix|zeit|zeitstempel|temps|tiempo){_UNIT}",
         r"(?i:secs?|seconds|millis|micros|nanos|milliseconds|microseconds|nanoseconds)",
         rf"(?i:step){_UNIT}",
+        rf"(?i:epoch|date|datum){_UNIT}",  # beside a step, these often repeat
     )
 ]
 _EPOCHS = {"ns": 1e18, "us": 1e15, "ms": 1e12}  # September 2001, in each unit
@@ -74,6 +75,11 @@ def unit_in(label: str) -> str | None:
     return next((unit for unit, end in ends.items() if re.search(end, words)), None)
 
 
+def in_seconds(ticks: np.ndarray, tick: Fraction) -> np.ndarray:
+    """Dividing last gives the float nearest to the decimal: 3 ticks of 0.1 s are 0.3."""
+    return ticks * float(tick.numerator) / float(tick.denominator)
+
+
 def number_text(value: Fraction | float) -> str:
     return f"{float(value):.12g}"
 
@@ -84,7 +90,7 @@ class Clock:
 
     name: str
     unit: str  # of the column's numbers: a key of `SECONDS`, or "steps" if it only counts rows
-    source: str  # of the unit: "stated", "dates", "epoch" or "assumed"
+    source: str  # of the unit: "stated", "dates", "epoch", "assumed", or "two fields" as in 10:30
     ticks: np.ndarray  # rising whole numbers, from 0
     tick: Fraction
     origin: float | np.datetime64  # the first stamp, in the column's unit
@@ -140,6 +146,7 @@ class Clock:
         if self.unit == "steps":
             return f"The column {self.name!r} counts the steps."
         notes = {"assumed": " (assumed; --time-unit changes it)", "epoch": " since 1970"}
+        notes["two fields"] = " (read as minutes and seconds; --time-unit min reads hours and minutes)"
         unit = "dates and times" if self.source == "dates" else self.unit + notes.get(self.source, "")
         least, usual, greatest = (number_text(step * self.tick) for step in self._spacing)
         spacing = f"uneven, with a usual period of {usual} s and steps from {least} to {greatest} s"

@@ -17,7 +17,15 @@ from stl_gym.traces.header import COMMENT, Header
 
 _BLOCK = 2**21  # characters
 _MOST_LINES_IN_A_CELL = 1000
-_SUMMARY = re.compile(r'(?i)[\s,;|"]*+((grand |sub)?totals?|sum|summe|gesamt|average|avg|mean|mittelwert)\b')
+_MOST_SUMMARIES = 6  # rows at the end
+_TOTAL, _AVERAGE, _SUMMARY = (
+    re.compile(rf'(?i)[\s,;|"]*+({words})\b')
+    for words in (
+        "(?:grand |sub)?totals?|sum|summe|gesamt",
+        "average|avg|mean|mittelwert",
+        r"average|avg|mean|mittelwert|median|(?:min|max)(?:imum)?|count|std\w*",
+    )
+)
 
 
 class Batch(NamedTuple):
@@ -35,21 +43,25 @@ class Rows:
 
     def batches(self, head: str, rest: IO[str]) -> Iterator[Batch]:
         """``head`` holds the first whole lines after the header, and ``rest`` the others."""
-        line, last, first_row = self._header.last_line + 1, None, ""
+        line, first_row, last_rows = self._header.last_line + 1, "", list[tuple[int, str]]()
         for block in _blocks(head, rest):
             block = _single_spaced(block) if self._header.delimiter == " " else block
-            count = block.count("\n")
-            batch = self._regular(block, range(line, line + count)) or self._irregular(block, line)
+            end = line + block.count("\n")
+            batch = self._regular(block, range(line, end)) or self._irregular(block, line)
             if len(batch.lines):
                 first_row = first_row or block.split("\n", batch.lines[0] - line + 1)[-2]
-                lines_after = line + count - batch.lines[-1]
-                last = batch.lines[-1], block.rsplit("\n", lines_after + 1)[-lines_after - 1]
+                latest = batch.lines[-_MOST_SUMMARIES:]
+                texts = block.rsplit("\n", end - latest[0] + 1)
+                last_rows = [*last_rows, *((row, texts[row - end - 1]) for row in latest)][-_MOST_SUMMARIES:]
                 yield batch
-            line += count
-        if last is None:
+            line = end
+        if not last_rows:
             raise StlGymError(f"There are no rows under the header in row {self._header.line}.")
-        if (summary := _SUMMARY.match(last[1])) and not _SUMMARY.match(first_row):
-            raise StlGymError(f"Row {last[0]} begins with {summary[1]!r}, so it is a summary and no sample. Delete it.")
+        for row, text in last_rows if not _TOTAL.match(first_row) else ():
+            # In a column of labels, such as modes, most of these words may be a sample's.
+            is_last_label = row == last_rows[-1][0] and _AVERAGE.match(text)
+            if word := _TOTAL.match(text) or (is_last_label if self._header.is_labelled else _SUMMARY.match(text)):
+                raise StlGymError(f"Row {row} begins with {word[1]!r}, so it is a summary and no sample. Delete it.")
 
     def _regular(self, block: str, lines: range) -> Batch | None:
         """Arrow reads a block in which each line is a whole row. Anything else gives None."""

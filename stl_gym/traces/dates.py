@@ -13,11 +13,14 @@ from stl_gym.traces.cells import Place
 from stl_gym.traces.clock import NO_TIME_HINT
 
 DURATION = re.compile(r"\d+:\d\d?(:\d\d?)?([.,]\d+)?( ?[AaPp][Mm])?")
-_DATE = re.compile(r"\d+:\d\d|\d{1,4}([-/.])\w{1,3}\1\d{2,4}(?!\d)|.{0,14}\b[A-Za-z]{3,9}\b.*\d{4}")
+_COMPACT = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(T\d{4}.*|[0-2]\d[0-5]\d[0-5]\d)?")  # 20240301T1000
+_DATE = re.compile(r"\d+ days? |\d+:\d\d|\d{1,4}([-/.])\w{1,3}\1\d{2,4}(?!\d)|.{0,14}\b[A-Za-z]{3,9}\b.*\d{4}")
 
 
-def is_date(cell: str) -> bool:
-    """Whether a cell is a date, a time of day or a duration, and no number."""
+def is_date(cell: str, name: str = "") -> bool:
+    """Whether a cell is a date, a time of day or a duration, and no number. ``name`` is its column's."""
+    if _COMPACT.fullmatch(cell):
+        return len(cell) > 8 or "date" in name.lower()
     return bool(_DATE.match(cell)) and not re.fullmatch(r"\d{1,3}(\.\d{3})+(,\d*)?", cell)
 
 
@@ -35,9 +38,13 @@ def moments(name: str, cells: pa.Array, place: Place) -> np.ndarray:
     import pandas as pd
 
     texts = pc.replace_substring_regex(cells, r"(:\d\d),(\d)", r"\1.\2")
+    texts = pc.replace_substring_regex(texts, r"^([^:]*\d:\d\d:\d\d)( [AaPp][Mm])?$", r"\1.0\2")  # one format for all
     first = texts[0].as_py()
+    is_duration = bool(DURATION.fullmatch(first)) or " day" in first
     with warnings.catch_warnings(action="ignore"):
-        if DURATION.fullmatch(first) and first[-1].isdigit():
+        if " day" in first:
+            readings = [pd.to_timedelta(texts.to_pandas(), errors="coerce")]
+        elif is_duration and first[-1].isdigit():
             texts = pc.replace_substring_regex(texts, r"^(\d+:[\d.]+)$", r"0:\1")
             is_plain = pc.match_substring_regex(texts, r"^\d{1,6}:\d{1,6}:\d{1,6}(\.\d*)?$")
             parts = pc.split_pattern(pc.if_else(is_plain, texts, "nan:0:0"), ":").flatten().cast(pa.float64())
@@ -57,10 +64,10 @@ def moments(name: str, cells: pa.Array, place: Place) -> np.ndarray:
         raise StlGymError(f"The time column {name!r} is out of range: {error}. {NO_TIME_HINT}") from None
     if any((each - each[0] != stamps[0] - stamps[0][0]).any() for each in stamps):
         raise StlGymError(
-            f"The time column {name!r} begins with {first!r} at {place(0)}, and its dates may have the day or the "
-            f"month first. Write them in ISO 8601, as in 2024-03-01. {NO_TIME_HINT}"
+            f"The time column {name!r} begins with {cells[0].as_py()!r} at {place(0)}, and its dates may have "
+            f"the day or the month first. Write them in ISO 8601, as in 2024-03-01. {NO_TIME_HINT}"
         )
-    return stamps[0].view("m8[ns]" if DURATION.fullmatch(first) else "M8[ns]")
+    return stamps[0].view("m8[ns]" if is_duration else "M8[ns]")
 
 
 def _zone(suffix: str) -> str:
@@ -73,6 +80,8 @@ def _formats(first: str) -> list[str]:
 
     if re.match(r"\d{4}-\d\d-\d\d", first) and not first.upper().endswith(("M", "UTC")):
         return ["ISO8601"]
+    if _COMPACT.fullmatch(first):
+        return ["%Y%m%d%H%M%S" if first.isdigit() and len(first) > 8 else "ISO8601"]
     half_day = re.search(r"(?i) ?[ap]m$", first)
     clock = re.search(r"\d+:\d\d?(:\d\d?)?(\.\d+)?", first)
     if not clock:

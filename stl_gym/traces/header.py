@@ -38,9 +38,11 @@ def find_header(lines: Sequence[str], wanted: Collection[str], names: Sequence[s
     numbers = [cell for cell in first if _NUMBER.fullmatch(cell) and not re.fullmatch(r"1(/\w+)?", cell)]
     cells = list(zip(names, first, second, strict=False))
     has_unit = any(_UNIT.fullmatch(unit) and _NUMBER.fullmatch(below) for _, unit, below in cells)
-    time = time_column(names, None)  # dashes stand for no unit, or for lost values; only a sample has a time
-    has_dashes = set(first) <= {"", "-"} and any(name == time and below for name, _, below in cells)
-    if not numbers and (has_unit or has_dashes):
+    time, is_dashes = time_column(names, None), set(first) <= {"", "-"}  # a sample would have a time
+    has_no_time = any(
+        name == time and (is_dashes or unit.isalpha()) and _NUMBER.fullmatch(below) for name, unit, below in cells
+    )
+    if not numbers and (has_unit or has_no_time):
         return Header(line, delimiter, list(names), first, number, not _NUMBER.fullmatch(second[0]))
     return Header(line, delimiter, list(names), [], line, not _NUMBER.fullmatch(first[0]))
 
@@ -49,7 +51,9 @@ def _likeliest(lines: Sequence[str], wanted: set[str]) -> tuple[int, str, list[s
     """The line with the most wanted names; with none, the widest, so that a message can list its names."""
     candidates: list[tuple[int, str, list[str]]] = []
     for number, line in enumerate(lines[: MOST_LINES_ABOVE + 1], start=1):
-        line = line.strip(" \n").removeprefix("#").lstrip(" ")  # NumPy writes its header as a comment
+        line = (
+            line.strip(" \n").removeprefix("#").removeprefix("% ").lstrip(" ")
+        )  # NumPy writes its header as a comment
         delimiter, names = _split_names(line, lines, number)
         is_complete = bool(wanted) and any(wanted <= set(known) for _, _, known in candidates)
         if wanted & set(names):
@@ -93,6 +97,9 @@ def _split_names(line: str, lines: Sequence[str], number: int) -> tuple[str, lis
         delimiter = sniffer.sniff(re.sub(r""""[^"]*"|['"]""", "_", line[:2000]), _DELIMITERS).delimiter
     except csv.Error:
         delimiter = ""
+    if delimiter == "\t" and "  " in line:  # aligned by eye, with both
+        _, row = next(_rows_after(lines, number, "\t"), (0, []))
+        delimiter = "" if any("  " in cell and _NUMBER.fullmatch(cell) for cell in row) else delimiter
     names = _cells(line, delimiter or ";")  # in one column, a comma can only be part of a number
     while names and not names[-1]:
         names.pop()

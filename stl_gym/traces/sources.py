@@ -21,8 +21,8 @@ from stl_gym.files import PathLike
 
 PARQUET, WORKBOOKS = b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # the first bytes of each
 _COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh9": bz2, b"\xfd7zXZ": lzma}
-# A table of numbers has too few letters to tell one code page from another. What fits the first of each list is that.
-_NARROW, _WIDE = ["utf_8", "cp1252"], ["utf_16", "utf_8", "utf_16_le", "utf_16_be", "utf_32"]
+# A table of numbers has too few letters to tell one code page from another. So the first that fits is taken.
+_NARROW, _WIDE = ["utf_8", "cp1252", "latin_1"], ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_8"]
 _SAMPLE_BYTES = 2**18
 
 
@@ -59,7 +59,9 @@ def as_text(stream: IO[bytes]) -> IO[str]:
         sample = sample[: sample.rfind(b"\n") + 1] or sample  # a character cut in two would not decode
     encodings = _WIDE if b"\0" in sample.rstrip(b"\0") else _NARROW
     matches = from_bytes(sample, cp_isolation=encodings, threshold=10)
-    match = min(matches, key=lambda each: each.encoding != encodings[0], default=None)
+    match = (
+        matches.best() if encodings is _WIDE else min(matches, key=lambda x: _NARROW.index(x.encoding), default=None)
+    )
     if match is None:
         raise StlGymError("This is not a workbook, Parquet, or text in UTF-8, UTF-16 or Windows-1252.")
     return io.TextIOWrapper(stream, match.encoding.replace("utf_8", "utf_8_sig"), errors="replace")

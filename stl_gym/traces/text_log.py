@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import IO
@@ -28,7 +29,12 @@ def read_text_log(text: IO[str], wanted: Wanted, check: Callable[[Sequence[str]]
     """The wanted columns of a table. Its names go through ``check`` before any row is read."""
     head = list(islice(iter(partial(text.readline, _LONGEST_FIRST_LINES), ""), MOST_LINES_ABOVE + 50))
     header = find_header(head, wanted.names, reading.columns)
-    check(header.names)
+    try:
+        check(header.names)
+    except StlGymError as error:
+        is_remark = header.line and head[header.line - 1].startswith("#")
+        hint = f"\nIf row {header.line} is a comment and no header, name the columns with --columns."
+        raise StlGymError(f"{error}{hint if is_remark else ''}") from None
     time = time_column(header.names, reading.time)
     days = [name for name in header.names if time and name != time and re.fullmatch("(?i)date|datum", name)]
     extras = [name for name in (time, nanoseconds_column(header.names, time)) if name]
@@ -38,18 +44,26 @@ def read_text_log(text: IO[str], wanted: Wanted, check: Callable[[Sequence[str]]
     sample = "".join(head[header.last_line :])
     mark = DecimalMark(reading.decimal, header.delimiter * (len(header.names) > 1), sample)
     table, read = _Table(time, wanted, mark, reading.hold), list(dict.fromkeys([*names, *days[:1]]))
+    has_two_fields = True
     for cells, rows in Rows(header, read, has_time=time is not None).batches(sample, text):
         batch = dict(zip(read, cells, strict=False))
         if time and days and dates.DURATION.fullmatch(batch[time][0].as_py()):  # a time of day, beside its date
             dated = pc.binary_join_element_wise(batch[days[0]], batch[time], " ")
             batch[time] = dated if dates.is_date(batch[days[0]][0].as_py()) else batch[time]
+        has_two_fields = has_two_fields and time is not None and _are_two_fields(batch[time])
         table.add({name: batch[name] for name in names}, rows)
     columns, lines, stamps = table.finish()
     log = Log(header.names, columns, table.samples, lines)
     if time is None or stamps is None:
         return log.held() if reading.hold else log
     units = dict(zip(header.names, header.units, strict=False))
-    return log.timed(time, stamps, reading.time_unit or unit_in(time) or unit_in(units.get(time, "")), reading.hold)
+    unit = reading.time_unit or unit_in(time) or unit_in(units.get(time, ""))
+    if not has_two_fields:
+        return log.timed(time, stamps, unit, reading.hold)
+    label = f"{time} {units.get(time, '')}".lower()
+    unit = reading.time_unit or ("min" if "h:m" in label else "s" if "m:s" in label else None)
+    log = log.timed(time, stamps * (60 if unit == "min" else 1), None, reading.hold)
+    return log if unit or not log.clock else replace(log, clock=replace(log.clock, source="two fields"))
 
 
 class _Table:
@@ -66,7 +80,9 @@ class _Table:
 
     def add(self, batch: dict[str, pa.Array], lines: range | np.ndarray) -> None:
         place = partial(_place, self.samples, lines)
-        if self._time and (self._dates or (not self.samples and dates.is_date(batch[self._time][0].as_py()))):
+        if self._time and (
+            self._dates or (not self.samples and dates.is_date(batch[self._time][0].as_py(), self._time))
+        ):
             cells = batch.pop(self._time)
             moments = dates.iso_moments(cells)
             self._dates.append(cells if moments is None else moments)
@@ -128,6 +144,11 @@ class _Table:
         except StlGymError as error:
             self._faults[name] = error
             return np.empty(0)
+
+
+def _are_two_fields(cells: pa.Array) -> bool:
+    """Whether all cells are like 10:30, which may be hours and minutes, or minutes and seconds."""
+    return ":" in cells[0].as_py() and pc.all(pc.match_substring_regex(cells, r"^\d+:\d\d$")).as_py()
 
 
 def _place(start: int, lines: range | np.ndarray, step: int) -> str:

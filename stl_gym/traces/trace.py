@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stl_gym.errors import StlGymError, require_known
-from stl_gym.traces.clock import NO_TIME_HINT, SECONDS, Clock, make_clock
+from stl_gym.traces.clock import NO_TIME_HINT, SECONDS, Clock, in_seconds, make_clock
 
 Lines = range | np.ndarray | None  # each row's line in its file
 
@@ -65,7 +65,7 @@ class Trace(NamedTuple):
     @property
     def places(self) -> np.ndarray:
         """Each row's seconds after the first, or its step if there is no time."""
-        return self.timer.ticks * float(self.timer.tick) if self.timer else np.arange(len(self.states))
+        return in_seconds(self.timer.ticks, self.timer.tick) if self.timer else np.arange(len(self.states))
 
     def shown(self, signal: str, value: float) -> float | str:
         """A signal's value as the log has it."""
@@ -115,10 +115,11 @@ class Log:
                 stamps[::-1],
             )
         for step in np.flatnonzero(stamps[1:] < stamps[:-1] if hold else stamps[1:] <= stamps[:-1])[:1] + 1:
+            change = f"{_shown(stamps[step])} follows {_shown(stamps[step - 1])}"
             advice = " --hold merges rows of one time." if stamps[step] == stamps[step - 1] else ""
             raise StlGymError(
-                f"The time column {name!r} is out of order at {place_of(step, log.lines)}: {stamps[step]} follows "
-                f"{stamps[step - 1]}. Each row must be later than the one before.{advice} {NO_TIME_HINT}"
+                f"The time column {name!r} is out of order at {place_of(step, log.lines)}: {change}. "
+                f"Each row must be later than the one before.{advice} {NO_TIME_HINT}"
             )
         if hold:
             log, is_last = log.held(), np.append(stamps[1:] != stamps[:-1], True)
@@ -142,6 +143,10 @@ class Log:
         }
         lines = None if self.lines is None else np.asarray(self.lines)[kept]
         return Log(self.names, columns, len(np.arange(self.samples)[kept]), lines, None, (*self.notes, note))
+
+
+def _shown(stamp: np.generic) -> str:
+    return str(stamp.astype(f"{stamp.dtype.kind}8[us]").item() if stamp.dtype.kind in "mM" else stamp)
 
 
 def place_of(step: int, lines: Lines) -> str:

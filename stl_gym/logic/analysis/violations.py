@@ -57,4 +57,5 @@ def failing_stretches(graph: SubformulaGraph, read: Reader, end: int) -> tuple[n
 
 def _failing(signal: Piecewise, last: int, reach: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     pieces = np.flatnonzero(signal.values < 0)
-    return signal.starts[pieces], np.append(signal.starts[1:] - 1, last)[pieces] + reach, signal.values[pieces]
+    lasts = np.where(pieces + 1 < len(signal.starts), signal.starts.take(pieces + 1, mode="clip") - 1, last)
+    return signal.starts[pieces], lasts + reach, signal.values[pieces]

@@ -13,6 +13,7 @@ from stl_gym.logic.backends.timelines import as_robustness
 from stl_gym.logic.dense.explanation import DenseExplanation, SampledExplanation
 from stl_gym.logic.formula import Formula
 from stl_gym.logic.rules import Rules
+from stl_gym.traces.clock import in_seconds
 from stl_gym.traces.trace import Trace
 from stl_gym.workflows.checking.inputs import columns_read
 from stl_gym.workflows.checking.timing import Timing
@@ -222,7 +223,7 @@ class Judgement:
         if clock is None:
             return ticks
         ticks, tick = (ticks, tick) if tick else (clock.ticks[self._rows(ticks)], clock.tick)
-        return ticks * float(tick.numerator) / float(tick.denominator)
+        return in_seconds(ticks, tick)
 
     def _seconds(self, ticks: np.ndarray) -> list[float | None]:
         return self._places(ticks).tolist() if self.trace.timer else [None] * len(ticks)

@@ -178,12 +178,13 @@ def _explain(formula: Formula, engine: Engine, trace: Trace, timing: Timing) -> 
 
 def _on_stamps(formula: Formula, engine: Engine, trace: Trace, timing: Timing) -> DenseExplanation:
     """Judge a trace whose bounds are no whole numbers of rows, or that is very long, or short for its windows."""
-    stamps, clock = np.arange(len(trace.states)), trace.clock
+    clock = trace.clock  # if it is even, its ticks are the rows
+    stamps = clock.ticks if clock and (timing.tick or clock.is_even) else np.arange(len(trace.states))
     if clock and timing.tick:
         finer = int(clock.tick / timing.tick) if len(stamps) > 1 else 1
         if finer * int(clock.ticks[-1]) > MOST_TICKS:
             raise StlGymError(f"A bound of {formula} has too many digits for a trace of this length. Round it.")
-        stamps = clock.ticks * finer if finer > 1 else clock.ticks
+        stamps = stamps * finer if finer > 1 else stamps
     graph = DenseGraph(engine.formulas[0], engine.signals, engine.regions, stamps, engine.scoring_rules)
     has_paths = _restricts_paths(engine, graph.length + graph.needed)
     if has_paths and timing.tick:

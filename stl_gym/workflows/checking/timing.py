@@ -97,6 +97,11 @@ def _with_unit(part: Any, unit: str) -> str:
 
 def _require_sure_unit(clock: Clock, longest: Fraction) -> None:
     """Seconds are assumed where nothing names the unit, but not for numbers that look like another."""
+    if clock.source == "two fields":
+        raise StlGymError(
+            f"The time column {clock.name!r} may have hours and minutes, or minutes and seconds. Name the unit of its "
+            "last field with --time-unit min or --time-unit s."
+        )
     if clock.source != "assumed":
         return
     is_coarse = clock.tick.denominator == 1 and clock.period >= 10 and (longest < clock.period or clock.period >= 100)
