@@ -3,6 +3,7 @@
 A *scene* is a world as plain data: the tables of a world file. The judge takes only a plan's controls, and drives them.
 """
 
+import copy
 import math
 from functools import cache
 from pathlib import Path
@@ -96,16 +97,25 @@ class Drive:
         state_names, control_names = VEHICLES[scene["dynamics"]]
         self.signals = dict(zip(state_names + control_names, [*np.array(states).T, *controls.T], strict=True))
 
+    def since(self, step):
+        """The rest of the drive."""
+        rest = copy.copy(self)
+        rest.points, rest.signals = self.points[step:], {name: row[step:] for name, row in self.signals.items()}
+        return rest
+
+    def _parts(self, region):
+        """The geometries of a region, or of a predicate that joins regions by ``|``."""
+        names = self.scene.get("predicates", {}).get(region, region).split(" | ")
+        return [geometry(self.scene["regions"][name]) for name in names]
+
     def inside(self, region, points=None):
         """For each sample, or each of other points, whether the vehicle's centre is in a region."""
-        core, grown = geometry(self.scene["regions"][region])
         places = shapely.points(self.points if points is None else points)
-        return shapely.distance(places, core) <= grown + TOLERANCE
+        return np.any([shapely.distance(places, core) <= grown + TOLERANCE for core, grown in self._parts(region)], 0)
 
     def crosses(self, region, radius=0.0):
         """For each step, whether its path comes within ``radius`` of a region."""
-        core, grown = geometry(self.scene["regions"][region])
-        return hits(self.points, core, grown + radius)
+        return np.any([hits(self.points, core, grown + radius) for core, grown in self._parts(region)], 0)
 
     def faults(self):
         """Yields what is wrong, whatever the task."""
