@@ -20,6 +20,7 @@ from .logic.syntax.parser import parse as parse
 from .planning.planner import plan as plan
 from .rendering.animation import save_gif as save_gif
 from .rendering.figures import plot as plot
+from .rendering.figures import plot_world as plot_world
 from .tasks.generation import generate_tasks as generate_tasks
 from .workflows.checking import check as check
 from .workflows.checking import check_all as check_all

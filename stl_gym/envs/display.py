@@ -37,7 +37,8 @@ class Display:
         for place in np.ndindex(episodes.shape):
             formula, outcome = episodes.tasks.suite[int(episodes.index[place])], None
             if scores is not None:
-                failure = find_failure(formula, episodes.world, traces[place], episodes.suite.rules)
+                actions = None if episodes.actions is None else episodes.actions[place]
+                failure = find_failure(formula, episodes.world, traces[place], episodes.suite.rules, actions)
                 outcome = Outcome(float(scores.robustness[place]), bool(scores.satisfied[place]), failure)
             scene = formula, traces[place], outcome
             if self.mode == "human":

@@ -140,6 +140,11 @@ class Episodes:
             raise NoEpisodeError("The episode has not begun. Call reset() first.")
         return self._traces[..., : self.t + 1, :].copy()
 
+    @property
+    def actions(self) -> np.ndarray | None:
+        """The actions so far, of shape ``(*shape, t, controls)``. They are kept only if a formula names a control."""
+        return None if self._actions is None else self._actions[..., : self.t, :].copy()
+
     def _begin(self, tasks: Tasks, index: np.ndarray, starts: np.ndarray) -> Observed:
         self.tasks, self.index, self.potential, self.outcome = tasks, index, 0.0, None
         # Where formulas name controls, the dense reward's potential supposes rest from now on.

@@ -17,6 +17,7 @@ from stl_gym.world.trajectory import Trajectory
 
 _STEP_MILLISECONDS = 1000 // style.FRAMES_PER_SECOND
 _PAUSE_MILLISECONDS = 1600
+_EPISODE_MILLISECONDS, _QUICKEST_MILLISECONDS = 16_000, 50
 _MOST_STEPS_SHOWN = 250  # of one episode
 
 
@@ -31,13 +32,23 @@ def save_gif(trajectories: Series | Mapping[str, Series], path: PathLike) -> Non
         raise StlGymError(f"Cannot save an animation as {str(path)!r}. The name must end in .gif.")
     durations = []
     for trajectory in listed:
-        durations += [_STEP_MILLISECONDS] * len(_shown_steps(trajectory)) + [_PAUSE_MILLISECONDS]
+        durations += [_pace(trajectory)] * len(_shown_steps(trajectory)) + [_PAUSE_MILLISECONDS]
     require_memory("The GIF", len(durations) * WIDTH * HEIGHT)  # Pillow holds all frames until the end
-    images = map(_Palette().apply, _frames(listed))
+    worlds = [trajectory.world for trajectory in listed]
+    solids = style.SOLID_LOOKS if any(world.has_walls or world.radius for world in worlds) else ()
+    images = map(_Palette(style.LOOKS + solids).apply, _frames(listed))
     with replacing(path) as partial:
         next(images).save(
             partial, "GIF", save_all=True, append_images=images, duration=durations, loop=0, optimize=True
         )
+
+
+def _pace(trajectory: Trajectory) -> int:
+    """A frame's milliseconds. Where frames show a clock, a long episode plays faster."""
+    if trajectory.world.dt == 1:
+        return _STEP_MILLISECONDS
+    even = round(_EPISODE_MILLISECONDS // len(trajectory.states), -1)  # a GIF counts hundredths of a second
+    return min(max(even, _QUICKEST_MILLISECONDS), _STEP_MILLISECONDS)
 
 
 def _shown_steps(trajectory: Trajectory) -> list[int]:
@@ -64,11 +75,11 @@ class _Palette:
     is approximate, and would tint the white.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, looks: tuple[style.Look, ...]) -> None:
         strokes = [style.INK, style.MUTED, style.TRAIL, style.GOOD, style.BAD]
-        fills = [style.PAPER, *(look.fill for look in style.LOOKS if look.fill)]
+        fills = [style.PAPER, *(look.fill for look in looks if look.fill)]
         pairs = {(style.PAPER, ink) for ink in strokes} | {(fill, style.TRAIL) for fill in fills}
-        for look in style.LOOKS:
+        for look in looks:
             pairs |= set(product([look.fill or style.PAPER], [look.edge, look.text, look.hatch or style.GRID]))
         ends = np.array([[ImageColor.getrgb(colour) for colour in pair] for pair in sorted(pairs)])
         # One index stays free, for Pillow to mark the pixels that did not change.

@@ -15,7 +15,7 @@ from stl_gym.rendering.text import font
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 import pygame
 
-__all__ = ["arrow", "disc", "paint_areas", "put", "pygame", "surface_on", "text_badge", "text_sprite"]
+__all__ = ["arrow", "disc", "overlay_area", "paint_areas", "put", "pygame", "surface_on", "text_badge", "text_sprite"]
 
 _SUPERSAMPLE = 3  # anti-aliasing: shapes are drawn this many times too large, then downsampled
 _HATCH_SPACING = 8
@@ -35,13 +35,34 @@ def put(target: pygame.Surface, sprite: pygame.Surface, x: float, y: float, anch
 
 
 def paint_areas(
-    target: pygame.Surface, areas: Sequence[tuple[np.ndarray, Look]], grid: Sequence[pygame.Rect] = ()
+    target: pygame.Surface,
+    areas: Sequence[tuple[np.ndarray, Look]],
+    grid: Sequence[pygame.Rect] = (),
+    walls: Sequence[np.ndarray] = (),
 ) -> None:
-    """Fill ``target`` with the ``grid`` lines and the ``areas``: each a ``(corners, 2)`` pixel outline and its look."""
+    """Fill ``target`` with the ``grid`` lines and the ``areas``: each a ``(corners, 2)`` pixel outline and its look.
+
+    ``walls`` are further outlines, which cover the areas.
+    """
     fine = pygame.Surface((target.get_width() * _SUPERSAMPLE, target.get_height() * _SUPERSAMPLE), depth=32)
     fine.fill(style.PAPER)
     for line in grid:
         fine.fill(style.GRID, [side * _SUPERSAMPLE for side in line])
+    _paint(fine, areas)
+    _paint(fine, [(outline, style.WALL) for outline in walls])
+    target.blit(_downsample(fine), (0, 0))
+
+
+def overlay_area(target: pygame.Surface, outline: np.ndarray, look: Look) -> None:
+    """Draw one area, by its ``(corners, 2)`` pixel outline, over what ``target`` holds."""
+    low, high = np.floor(outline.min(axis=0)) - 2, np.ceil(outline.max(axis=0)) + 2
+    if box := pygame.Rect(*low, *(high - low)).clip(target.get_clip()):
+        fine = _blank(box.width, box.height, look.edge)
+        _paint(fine, [(outline - box.topleft, look)])
+        target.blit(_downsample(fine), box)
+
+
+def _paint(fine: pygame.Surface, areas: Sequence[tuple[np.ndarray, Look]]) -> None:
     shapes = [(_fine_corners(outline, look.edge_width), look) for outline, look in areas]
     for corners, look in shapes:
         if look.fill:
@@ -51,7 +72,6 @@ def paint_areas(
             _hatch(fine, corners, look.hatch)
     for corners, look in shapes:
         _stroke(fine, corners, look.edge, look.edge_width * _SUPERSAMPLE)
-    target.blit(_downsample(fine), (0, 0))
 
 
 def _fine_corners(outline: np.ndarray, edge_width: int) -> np.ndarray:
@@ -72,15 +92,16 @@ def _stroke(target: pygame.Surface, corners: np.ndarray, colour: str, width: flo
 
 
 def _hatch(target: pygame.Surface, corners: np.ndarray, colour: str) -> None:
-    """Rule a convex shape with lines on which x + y is constant."""
+    """Rule a shape with lines on which x + y is constant."""
     sums, spacing = corners.sum(axis=1), _HATCH_SPACING * _SUPERSAMPLE
-    # The two chains of corners that lead from the least sum to the greatest bound each line.
-    order = np.roll(np.arange(len(corners)), -sums.argmin())
-    peak = sums[order].argmax()
-    levels = np.arange(sums.min() // spacing + 1, sums.max() / spacing) * spacing
-    chains = order[: peak + 1], np.append(order[peak:], order[0])[::-1]
-    crossings = [np.interp(levels, sums[chain], corners[chain, 0]).tolist() for chain in chains]
-    for level, one, other in zip(levels.tolist(), *crossings, strict=True):
+    rises, runs = np.roll(sums, -1) - sums, np.roll(corners[:, 0], -1) - corners[:, 0]
+    levels = np.arange(max(sums.min(), 0) // spacing + 1, min(sums.max(), sum(target.get_size())) / spacing) * spacing
+    is_below = sums < levels[:, None]
+    lines, sides = np.nonzero(is_below != np.roll(is_below, -1, axis=1))
+    crossings = runs[sides] / rises[sides] * (levels[lines] - sums[sides]) + corners[sides, 0]
+    # Along each line, the crossings lead in and out by turns.
+    pairs = crossings[np.lexsort([crossings, lines])].reshape(-1, 2)
+    for level, (one, other) in zip(levels[lines[::2]].tolist(), pairs.tolist(), strict=True):
         pygame.draw.line(target, colour, (one, level - one), (other, level - other), 5)
 
 

@@ -17,16 +17,20 @@ from matplotlib.transforms import offset_copy
 
 from stl_gym.errors import StlGymError
 from stl_gym.files import PathLike, replacing
+from stl_gym.logic.formula import Formula
 from stl_gym.rendering import style
-from stl_gym.rendering.scene import Drawing, Scene, Series, as_list
+from stl_gym.rendering.floor_artists import draw_body, draw_route, draw_walls
+from stl_gym.rendering.scene import Area, Drawing, Scene, Series, as_list, failure_text
 from stl_gym.rendering.text import fit_title, score_text, shorten
 from stl_gym.rendering.view import View, axes_of, positions, view_of
 from stl_gym.world.trajectory import Trajectory
+from stl_gym.world.world import World, WorldLike
 
 _POINTS_PER_PIXEL = 0.72  # the style's sizes are pixels at 100 to the inch
 _MAP_INCHES = 5.0
 _LONGEST_LABEL = 40  # characters
 _MOST_FAILURES = 400  # trajectories that are explained, at a millisecond or so each
+_MOST_SWEPT = 10  # trajectories of one label that show the floor which they cover
 _HATCH = "////"
 # Without their dates, the same figure gives the same file.
 _METADATA: dict[str, dict[str, None]] = {"png": {}, "pdf": {"CreationDate": None}, "svg": {"Date": None}}
@@ -86,26 +90,53 @@ def plot(trajectories: Series | Mapping[str, Series], ax: Axes | None = None) ->
     if any(trajectory.world != world for trajectory in everything):
         raise StlGymError("These trajectories are from different worlds. Plot each world on its own axis.")
     visited = np.concatenate([positions(world, world.vehicle.check_state(each.states)) for each in everything])
-    view = view_of(world, visited)
-    ax, beside = (_map_axis(view), True) if ax is None else (ax, False)
+    view, beside = view_of(world, visited), ax is None
+    ax = _map_axis(view) if ax is None else ax
+    title = str(formulas[0]) if len(formulas) == 1 else f"{len(formulas)} specifications"
+    failures = [failure for each in everything[:_MOST_FAILURES] if (failure := each.failure) and failure.place]
+    # Where a single trajectory fails, the shapes that move are also shown at that time.
+    moments = [((x.step or 0) + (x.crossed is not None) / 2) * world.dt for x in failures if len(failures) == 1]
+    looks, zoom = _draw_world(ax, world, view, formulas, title, moments)
+    handles = [_draw_series(ax, group, index, zoom) for index, group in enumerate(series.values())]
+    labels = [_summary(label, group) for label, group in series.items()]
+    for is_collision, marker, size, verb in ((False, "X", 11, "fails"), (True, "*", 16, "collides")):
+        if marked := [failure for failure in failures if bool(failure.collision) == is_collision]:
+            look: dict[str, Any] = {"marker": marker, "ms": size * zoom, "color": style.BAD, "mec": style.PAPER}
+            handles += ax.plot(*np.array([failure.place for failure in marked]).T, zorder=4, ls="none", **look)
+            labels.append(failure_text(marked[0], world) if len(marked) == 1 else f"where it {verb}")
+    _draw_legend(ax, handles, labels, looks, zoom, beside)
+    return ax
+
+
+def plot_world(world: WorldLike, ax: Axes | None = None) -> Axes:
+    """Draw a world's map with no trajectory, on ``ax`` or in a new figure, and return the axis."""
+    world = World.load(world)
+    view, beside = view_of(world), ax is None
+    ax = _map_axis(view) if ax is None else ax
+    looks, zoom = _draw_world(ax, world, view, [], world.name, [])
+    if world.radius:
+        draw_body(ax, world, world.middle_start[None], None)
+    named = [look._replace(meaning="region") if look is style.PLAIN else look for look in looks]
+    _draw_legend(ax, [], [], named, zoom, beside)
+    return ax
+
+
+def _draw_world(
+    ax: Axes, world: World, view: View, formulas: list[Formula], title: str, moments: list[float]
+) -> tuple[list[style.Look], float]:
+    """Draw all but the trajectories. Returns the looks for the legend, and the factor on the size of type."""
     _frame_map(ax, view)
     scale = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi * 100 / view.size[0]
     # A small panel is the same picture in smaller type, down to what can still be read.
     zoom = float(np.clip(scale * view.size.max() / 400, 0.65, 1))
     drawing, points = Scene(world, view, scale / zoom).drawing(formulas), _POINTS_PER_PIXEL * zoom
     _draw_map(ax, drawing, points)
-    title = str(formulas[0]) if len(formulas) == 1 else f"{len(formulas)} specifications"
+    draw_walls(ax, drawing.walls, points)
+    for mover in drawing.movers:
+        draw_route(ax, mover, points, moments)
     lines, size = fit_title(title, max(scale / zoom * view.size[0], 300))
     ax.set_title("\n".join(lines), fontsize=size * points * 0.95, color=style.INK, pad=9, **LITERAL)
-    handles = [_draw_series(ax, group, index, zoom) for index, group in enumerate(series.values())]
-    labels = [_summary(label, group) for label, group in series.items()]
-    failures = [failure for each in everything[:_MOST_FAILURES] if (failure := each.failure) and failure.place]
-    if failures:
-        look: dict[str, Any] = {"marker": "X", "ms": 11 * zoom, "color": style.BAD, "mec": style.PAPER, "ls": "none"}
-        handles += ax.plot(*np.array([failure.place for failure in failures]).T, zorder=4, **look)
-        labels.append(f"fails {failures[0].when}" if len(failures) == 1 else "where it fails")
-    _draw_legend(ax, handles, labels, drawing.legend, zoom, beside)
-    return ax
+    return drawing.legend, zoom
 
 
 def _figure_of(part: Any) -> Figure:
@@ -142,7 +173,7 @@ def _frame_map(ax: Axes, view: View) -> None:
 
 
 def _draw_map(ax: Axes, drawing: Drawing, points: float) -> None:
-    for outline, look in drawing.areas:
+    for outline, look in drawing.areas + [Area(mover.at(0), mover.look) for mover in drawing.movers]:
         if look.fill:
             ax.add_patch(Polygon(outline, facecolor=look.fill, linewidth=0, zorder=1))
         if look.hatch:
@@ -173,15 +204,19 @@ def _draw_series(ax: Axes, group: list[Trajectory], index: int, zoom: float) -> 
     colour, marker = style.series_style(index)
     look: dict[str, Any] = {"color": colour, "marker": marker, "mec": style.PAPER, "mew": 0.5 * zoom}
     weight = zoom * (1.0 if len(group) <= 3 else 0.7)
+    world = group[0].world
+    size = 0.6 if world.radius else 1.0  # full markers would hide a small vehicle
     for trajectory in group:
+        if world.radius or "yaw" in world.dynamics.states:
+            draw_body(ax, world, trajectory.states, colour if len(group) <= _MOST_SWEPT else None)
         x, y = positions(trajectory.world, trajectory.states).T
         every = max(1, len(x) // 30)  # denser markers would hide the line
         alpha = 1.0 if len(group) == 1 else 0.75
-        ax.plot(x, y, lw=1.6 * weight, ms=5.5 * weight, markevery=every, alpha=alpha, **look)
+        ax.plot(x, y, lw=1.6 * weight, ms=5.5 * weight * size, markevery=every, alpha=alpha, **look)
         end = np.clip(x[-1], *ax.get_xlim()), np.clip(y[-1], *ax.get_ylim())
         # An end beyond the view is a hollow marker on its edge.
         hollow: dict[str, Any] = {} if end == (x[-1], y[-1]) else {"mfc": style.PAPER, "mec": colour, "mew": 1.5}
-        ax.plot(*end, ms=9 * weight, zorder=3, clip_on=False, **look | hollow)
+        ax.plot(*end, ms=9 * weight * size, zorder=3, clip_on=False, **look | hollow)
     return Line2D([], [], lw=1.6, ms=7 * zoom, **look)
 
 

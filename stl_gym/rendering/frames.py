@@ -12,13 +12,23 @@ from stl_gym.logic.analysis.structure import check_names
 from stl_gym.logic.formula import Formula
 from stl_gym.logic.syntax.parser import parse
 from stl_gym.rendering import style
-from stl_gym.rendering.canvas import arrow, disc, paint_areas, put, pygame, surface_on, text_badge, text_sprite
-from stl_gym.rendering.scene import Label, Scene
-from stl_gym.rendering.text import fit_title, score_text
+from stl_gym.rendering.canvas import (
+    arrow,
+    disc,
+    overlay_area,
+    paint_areas,
+    put,
+    pygame,
+    surface_on,
+    text_badge,
+    text_sprite,
+)
+from stl_gym.rendering.scene import Drawing, Label, Scene, failure_text
+from stl_gym.rendering.text import fit_title, score_text, seconds_text
 from stl_gym.rendering.view import axes_of, positions, view_of
 from stl_gym.rendering.window import Window
 from stl_gym.world.diagnosis import Failure
-from stl_gym.world.shapes import Box
+from stl_gym.world.shapes import Box, Disc
 from stl_gym.world.trajectory import Trajectory
 from stl_gym.world.world import World
 
@@ -28,6 +38,7 @@ _TITLE_Y, _STATUS_Y, _LEGEND_Y = 36, 80, 634
 _CACHED_BACKGROUNDS = 32  # 1.5 MB each
 _FARTHEST = 20_000  # pixels; pygame's lines overflow far beyond this
 _EDGE_INSET = 15
+_SMALLEST_BODY, _ARROW_REACH = 2, 14  # radii in pixels
 # pygame's smooth lines are one pixel wide, so the trail is several side by side.
 _LINE_OFFSETS = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]]) - 0.5
 
@@ -60,17 +71,22 @@ class Renderer:
         # A copy of an environment gets caches and a share of the window of its own.
         return Renderer, (self.world,)
 
-    def frame(self, formula: str | Formula, states: ArrayLike, outcome: Outcome | None = None) -> np.ndarray:
+    def frame(
+        self, formula: str | Formula, states: ArrayLike, outcome: Outcome | None = None, seconds: float | None = None
+    ) -> np.ndarray:
         """Draw ``formula`` and the ``(t + 1, states)`` trace so far, with the verdict if ``outcome`` is given.
 
+        Shapes that move are drawn at the time ``seconds``, by default that of the last state.
         Returns a new uint8 array of shape ``(HEIGHT, WIDTH, 3)``.
         """
         trace = self.world.vehicle.check_state(states)
         if trace.ndim != 2 or not len(trace):
             raise StlGymError(f"A trace has one row for each step so far, not the shape {trace.shape}.")
-        surface = self._background(parse(formula)).copy()
+        background, drawing = self._background(parse(formula))
+        surface = background.copy()
         self._draw_status(surface, len(trace) - 1, outcome)
         surface.set_clip(_MAP)
+        self._draw_movers(surface, drawing, (len(trace) - 1) * self.world.dt if seconds is None else seconds)
         places = positions(self.world, trace)
         points = self.to_pixels(places)
         self._draw_trail(surface, points)
@@ -112,6 +128,13 @@ class Renderer:
         moves = moves[moves.any(axis=1)]
         return math.atan2(*moves[-1]) if len(moves) else None
 
+    def _draw_movers(self, surface: pygame.Surface, drawing: Drawing, seconds: float) -> None:
+        for mover in drawing.movers:
+            overlay_area(surface, self.to_pixels(mover.at(seconds)), mover.look)
+        for label in drawing.labels:
+            if shape := label.follows:
+                self._draw_label(surface, label._replace(centre=label.centre + shape.offset(seconds) - shape.offset(0)))
+
     def _draw_trail(self, surface: pygame.Surface, points: np.ndarray) -> None:
         if len(points) < 2:
             return
@@ -123,8 +146,15 @@ class Renderer:
         surface.blits([(dot, corner) for corner in corners], False)
 
     def _draw_vehicle(self, surface: pygame.Surface, point: np.ndarray, heading: float | None) -> None:
-        sprite = disc(18, style.INK, rim_width=2) if heading is None else arrow(_degrees(heading), style.INK)
-        put(surface, sprite, *point)
+        radius = min(self.world.radius * self._scale, _FARTHEST)
+        if radius >= _SMALLEST_BODY:
+            overlay_area(surface, Disc(point[0], point[1], radius).outline(), style.BODY)
+        if not _SMALLEST_BODY <= radius < _ARROW_REACH:
+            sprite = disc(18, style.INK, rim_width=2) if heading is None else arrow(_degrees(heading), style.INK)
+            put(surface, sprite, *point)
+        elif heading is not None:  # the usual arrow would hide the body, so a small one goes ahead of it
+            ahead = point + (radius + 5) * np.array([math.sin(heading), -math.cos(heading)])
+            put(surface, arrow(_degrees(heading), style.INK, 0.45), *ahead)
 
     def _draw_pointer(self, surface: pygame.Surface, point: np.ndarray, place: np.ndarray) -> None:
         """A mark at the map's edge that points at a vehicle beyond it, and says where that is."""
@@ -142,14 +172,15 @@ class Renderer:
         x, y = self.to_pixels(np.array(failure.place))
         put(surface, disc(24, style.BAD, rim_width=2), x, y)
         put(surface, text_sprite("✗", 13, style.PAPER, True), x, y)
-        words = text_sprite(f"fails {failure.when}", style.LABEL_SIZE, style.BAD, True)
+        words = text_sprite(failure_text(failure, self.world), style.LABEL_SIZE, style.BAD, True)
         spot = words.get_rect(midtop=(round(x), round(y) + 15)).clamp(_MAP)
         surface.fill(style.PAPER, spot)
         surface.blit(words, spot)
 
     def _draw_status(self, surface: pygame.Surface, step: int, outcome: Outcome | None) -> None:
-        horizon = self.world.horizon
-        put(surface, text_sprite(f"step {step}/{horizon}", 13, style.MUTED), _MAP.left, _STATUS_Y, "midleft")
+        horizon, dt = self.world.horizon, self.world.dt
+        clock = f"step {step}/{horizon}" + (f", {seconds_text(step * dt)}" if dt != 1 else "")
+        put(surface, text_sprite(clock, 13, style.MUTED), _MAP.left, _STATUS_Y, "midleft")
         progress = round(_MAP.width * min(step / horizon, 1))
         surface.fill(style.TRAIL, (_MAP.left, _MAP.top - 7, progress, 3))
         if outcome is not None:
@@ -159,28 +190,35 @@ class Renderer:
             score = text_sprite(f"robustness {score_text(robustness)}", 13, style.INK)
             put(surface, score, _MAP.right - badge.get_width() - 8, _STATUS_Y, "midright")
 
-    def _draw_background(self, formula: Formula) -> pygame.Surface:
-        """All that stays the same through an episode."""
-        check_names(formula, self.world.dynamics.states, self.world.conditions)
+    def _draw_background(self, formula: Formula) -> tuple[pygame.Surface, Drawing]:
+        """All that stays the same through an episode, and the drawing, which also holds what moves."""
+        check_names(formula, self.world.vehicle.inputs, self.world.conditions)
         # Not on the array itself: plain pygame's smooth lines crash on a surface of 24 bits.
         surface = pygame.Surface((WIDTH, HEIGHT), depth=32)
         surface.fill(style.PAPER)
         drawing = self._scene.drawing([formula])
         areas = [(self.to_pixels(outline) - _MAP.topleft, look) for outline, look in drawing.areas]
-        paint_areas(surface.subsurface(_MAP), areas, self._draw_ticks(surface))
+        floor, walls = surface.subsurface(_MAP), [self.to_pixels(x) - _MAP.topleft for x in drawing.walls.outlines]
+        paint_areas(floor, areas, self._draw_ticks(surface), walls)
+        if image := drawing.walls.image(_MAP.width):
+            floor.blit(pygame.image.frombuffer(image.tobytes(), image.size, "RGBA"), (0, 0))
+        for mover in drawing.movers:
+            if len(route := self.to_pixels(mover.route[1]) - _MAP.topleft) > 1:
+                pygame.draw.aalines(floor, style.BORDER, False, route.tolist())
         pygame.draw.rect(surface, style.BORDER, _MAP.inflate(2, 2), 1)
         surface.fill(style.GRID, (_MAP.left, _MAP.top - 7, _MAP.width, 3))
         across, up = (text_sprite(axis.title, 12, style.MUTED) for axis in axes_of(self._view))
         put(surface, across, _MAP.right - 5, _MAP.bottom - 3, "bottomright")
         put(surface, up, _MAP.left + 5, _MAP.top + 2, "topleft")
         for label in drawing.labels:
-            self._draw_label(surface, label)
+            if not label.follows:
+                self._draw_label(surface, label)
         lines, size = fit_title(str(formula), _MAP.width)
         for row, line in enumerate(lines):
             y = _TITLE_Y + (row - (len(lines) - 1) / 2) * (size + 5)
             put(surface, text_sprite(line, size, style.INK), _MAP.left, y, "midleft")
         _draw_legend(surface, drawing.legend)
-        return surface
+        return surface, drawing
 
     def _draw_ticks(self, surface: pygame.Surface) -> list[pygame.Rect]:
         """Number the axes, and return the lines of the grid in the map's own pixels."""
@@ -206,14 +244,17 @@ class Renderer:
         put(surface, words, x, y)
 
 
-def _draw_legend(surface: pygame.Surface, looks: list[style.Look]) -> None:
+def _draw_legend(surface: pygame.Surface, looks: list[style.Look], y: int = _LEGEND_Y) -> None:
     names = [text_sprite(look.meaning, style.LABEL_SIZE, style.MUTED) for look in looks]
     used = sum(20 + name.get_width() for name in names)
+    if used + 4 * len(looks) > WIDTH - _MAP.left and set(looks) & set(style.SOLID_LOOKS) and y == _LEGEND_Y:
+        _draw_legend(surface, looks[: len(looks) // 2], y - 8)
+        return _draw_legend(surface, looks[len(looks) // 2 :], y + 10)
     gap = min(16, (WIDTH - _MAP.left - used) // len(looks))
     x = _MAP.left
     for look, name in zip(looks, names, strict=True):
-        paint_areas(surface.subsurface((x, _LEGEND_Y - 8, 16, 16)), [(Box(1, 14, 1, 14).outline(), look)])
-        x = put(surface, name, x + 20, _LEGEND_Y, "midleft") + gap
+        paint_areas(surface.subsurface((x, y - 8, 16, 16)), [(Box(1, 14, 1, 14).outline(), look)])
+        x = put(surface, name, x + 20, y, "midleft") + gap
 
 
 def _degrees(radians: float) -> int:

@@ -42,6 +42,12 @@ GOAL_TRIGGER = TRIGGER._replace(meaning="goal and trigger", fill=GOAL.fill)
 FIELD = GOAL._replace(meaning="field", fill=None)  # a goal that holds the whole map would drown it if filled
 LOOKS = (START, GOAL, FORBIDDEN, BOTH, TRIGGER, GOAL_TRIGGER, FIELD, PLAIN)
 
+WALL = Look("obstacle", "#7d8896", "#7d8896", 1, INK)
+MOVING = Look("moving obstacle", "#c9a3bd", "#8c4a75", 1, "#70345b")
+OUTSIDE = Look("out of bounds", "#d9dee5", "#d9dee5", 1, MUTED)
+BODY = Look("vehicle", "#56b4e9", INK, 1, INK)
+SOLID_LOOKS = (WALL, MOVING, OUTSIDE, BODY)
+
 
 def series_style(index: int) -> tuple[str, str]:
     """The colour and the Matplotlib marker of the series at this position."""

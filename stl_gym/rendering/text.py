@@ -73,6 +73,11 @@ def _first_line(text: str, width: float, size: int) -> str:
     return line or text[0]
 
 
+def seconds_text(seconds: float) -> str:
+    """A time with its unit."""
+    return f"{seconds:.6g} s"
+
+
 def score_text(robustness: float) -> str:
     """``robustness`` with three decimals, or with two significant digits if it is tiny or huge."""
     usual = robustness == 0 or 0.001 <= abs(robustness) < 10_000

@@ -1,6 +1,7 @@
 """Which part of the plane a picture shows, and the ticks on its axes."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -48,8 +49,8 @@ def positions(world: World, states: np.ndarray) -> np.ndarray:
 
 def view_of(world: World, visited: np.ndarray | None = None) -> View:
     """A view of the map and of the ``(n, 2)`` places visited, as far as they leave the map readable."""
-    points = np.reshape(world.extent, (2, 2)).T
-    if not world.regions:
+    points = _corners(world)
+    if not (world.regions or world.floor.obstacles or world.limits.keys() >= {"x", "y"}):
         points = np.concatenate([points, _within_reach(world) if visited is None else visited])
     elif visited is not None:
         slack = np.ptp(points, axis=0).max() / 2
@@ -59,6 +60,17 @@ def view_of(world: World, visited: np.ndarray | None = None) -> View:
     # Far from the origin, a view must be wide enough for floats to tell its sides apart.
     longer = max(tight.size.max() or 1.0, 1e-12 * np.abs(points).max())
     return tight.resized(np.maximum(tight.size, _FLATTEST * longer) + 2 * _MARGIN * longer)
+
+
+def _corners(world: World) -> np.ndarray:
+    """The lower and the upper corner of the world's extent, less the unexplored border that many maps have."""
+    corners = np.reshape(world.extent, (2, 2)).T
+    if world.map is None:
+        return corners
+    free = [np.flatnonzero(~world.map.blocked.all(axis=axis))[[0, -1]] + [0, 1] for axis in (0, 1)]
+    floor = np.transpose(free) * world.map.resolution + world.map.origin
+    points = np.concatenate([floor, replace(world.floor, occupancy=None).corners])
+    return np.clip([points.min(axis=0), points.max(axis=0)], *corners)
 
 
 def _within_reach(world: World) -> np.ndarray:

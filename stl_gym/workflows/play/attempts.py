@@ -74,7 +74,7 @@ class Pilot:
             return task.meaning
 
         # `say` would write a choice into the user's corrections, which a click in a game should not.
-        unsaved = {} if task.meaning is None else {"corrections": None}
+        unsaved: dict[str, Any] = {} if task.meaning is None else {"corrections": None}
         try:
             return say(task.text, self.world, choose=choose, start=start, seed=self.seed, rules=self.rules, **unsaved)
         except AmbiguousCommandError:

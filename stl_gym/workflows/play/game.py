@@ -32,6 +32,7 @@ class Game:
         self._pilot, self._formulas, self._executor, self.world = pilot, formulas, executor, pilot.world
         self._random = stream(pilot.seed, "acting")
         self.renderer, self.steering = Renderer(self.world), Steering(self.world)
+        self.step_seconds = min(STEP_SECONDS, self.world.dt)  # never slower than real time
         self.episode = self._prepare(task, start)
         self.played: list[Played] = []
         self.prompt: Prompt | None = None
@@ -68,7 +69,7 @@ class Game:
         if self.pending and self.pending.done():
             self._finish_request(self.pending, now)
         self._steer(self.steering.action_due(now), now)
-        if not self.is_paused and now >= self.stepped_at + STEP_SECONDS:
+        if not self.is_paused and now >= self.stepped_at + self.step_seconds:
             self._follow(now)
 
     def _command(self, key: int, shift: bool, now: float) -> None:
@@ -163,12 +164,13 @@ class Game:
             except StlGymError as error:  # the step leads to where an atom has no value
                 self.error = str(error)
             else:
+                self.error = ""  # not at the agent's steps, or a refused start could not be read
                 self._stepped(now)
 
     def _may_move(self) -> bool:
         return not (self.episode.is_over or self.prompt or self.pending or self.drag)
 
     def _stepped(self, now: float) -> None:
-        self.error, self.stepped_at = "", now
+        self.stepped_at = now
         if self.episode.result is not None:
             self.played.append(self.episode.result)

@@ -6,7 +6,7 @@ from stl_gym.rendering import panel, style
 from stl_gym.rendering.canvas import disc, put, pygame, surface_on
 from stl_gym.rendering.frames import Outcome
 from stl_gym.rendering.text import score_text, shorten
-from stl_gym.workflows.play.game import STEP_SECONDS, Game
+from stl_gym.workflows.play.game import Game
 
 _SYNTAX = (
     "F is eventually, G always, U until and X next, each with an optional window of steps, as in F[0,10]. "
@@ -24,7 +24,7 @@ _KEYS = [
 
 def is_moving(game: Game, now: float) -> bool:
     """Whether the picture changes with time alone."""
-    return len(game.episode.states) > 1 and now < game.stepped_at + STEP_SECONDS
+    return len(game.episode.states) > 1 and now < game.stepped_at + game.step_seconds
 
 
 def status(game: Game) -> str:
@@ -64,11 +64,14 @@ def _note(game: Game) -> tuple[str, bool]:
 def draw(surface: pygame.Surface, game: Game, now: float) -> None:
     """Draw ``game`` at the time ``now`` on a ``surface`` of `panel.WINDOW_SIZE`."""
     episode, prompt, states, outcome = game.episode, game.prompt, np.array(game.episode.states), None
+    seconds = None
     if is_moving(game, now):  # the vehicle glides to its newest sample
-        states[-1] = states[-2] + (states[-1] - states[-2]) * (now - game.stepped_at) / STEP_SECONDS
+        share = (now - game.stepped_at) / game.step_seconds
+        states[-1] = states[-2] + (states[-1] - states[-2]) * share
+        seconds = (len(states) - 2 + share) * game.world.dt
     elif episode.result is not None:
         outcome = Outcome.of(episode.result.trajectory)
-    surface.blit(surface_on(game.renderer.frame(episode.formula, states, outcome)), (0, 0))
+    surface.blit(surface_on(game.renderer.frame(episode.formula, states, outcome, seconds)), (0, 0))
     if game.drag:
         pygame.draw.aaline(surface, style.INK, game.drag, game.pointer)
         put(surface, disc(14, style.INK), *game.drag)

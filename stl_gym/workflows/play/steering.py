@@ -21,6 +21,8 @@ class Steering:
         self._rest = world.vehicle.rest_action
         # A vehicle with a heading has its speed first and its turn second. Others move along x, then along y.
         self._order = slice(None, None, 1 if world.vehicle.heading is None else -1)
+        # Yaw runs anticlockwise, and the right arrow should still turn right.
+        self._signs = np.array([-1 if "yaw" in world.dynamics.states else 1, 1])
         sideways, upwards = [*world.dynamics.controls, "nothing"][:2][self._order]
         self.legend = f"↑↓ {upwards}, ←→ {sideways}"
         self.release_all()
@@ -49,5 +51,5 @@ class Steering:
     def _take(self, now: float) -> np.ndarray:
         self._has_new_key, self._due = False, now + _REPEAT_SECONDS
         push = np.zeros(len(self._rest))
-        push[:2] = np.sum([ARROWS[key] for key in self._held], axis=0)[self._order][: len(push)]
+        push[:2] = (np.sum([ARROWS[key] for key in self._held], axis=0) * self._signs)[self._order][: len(push)]
         return self._rest + np.abs(push) * (push - self._rest) * (_GENTLE if self._gentle else 1)

@@ -154,6 +154,21 @@ def test_another_world_is_driven_by_the_planner_and_along_its_axes(yard_file):
     assert player.states[:, 2:].tolist() == [[0, 0], [0.5, 0], [0.5, -0.5]]
 
 
+def test_walls_refuse_a_start_and_the_user_can_drive_on_after_a_collision():
+    cart, wall = stl_gym.Box(0, 1, 3, 4, path=[(0, 0, 0), (2, 4, 0)]), stl_gym.Box(2, 4, -1, 1)
+    keywords = {"regions": {"cart": cart}, "obstacles": {"wall": wall}, "dt": 0.5, "radius": 0.2}
+    world = stl_gym.World("differential_drive", 5, {"v": (0, 2), "omega": (-1, 1)}, **keywords)
+    player = Player("G (v < 3 & !cart)", "random", world, [0, 0, 0])
+    player.click(tuple(player.game.renderer.to_pixels([3, 0]).astype(int)))
+    assert "inside the obstacle 'wall'" in player.game.error
+    player.tap("SPACE", "r", "UP", "UP", "UP")
+    assert player.game.episode.parts[0].status.verdict == "violated"
+    player.tap("UP", "RIGHT")
+    trajectory = player.game.played[0].trajectory
+    assert trajectory.states[-1] == pytest.approx([4, 0, -0.5]) and trajectory.failure.collision
+    assert player.game.episode.parts[0].status.lower == pytest.approx(trajectory.robustness)
+
+
 def test_with_no_screen_it_says_so(monkeypatch):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     with pytest.raises(stl_gym.StlGymError, match="needs a screen"):
