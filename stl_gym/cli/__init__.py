@@ -15,7 +15,7 @@ from typing import TextIO
 
 import typer
 
-from stl_gym.cli import checking, experiments, language, playing, suites, training, trajectories
+from stl_gym.cli import checking, experiments, language, playing, suites, training, trajectories, worlds
 from stl_gym.errors import JobError, StlGymError
 
 app = typer.Typer(
@@ -31,6 +31,7 @@ for _command in (
     trajectories.run,
     trajectories.plan,
     playing.play,
+    worlds.world,
     language.say,
     language.translate,
     suites.tasks,

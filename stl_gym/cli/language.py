@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option, prompt
 
 from stl_gym.cli import options, output
+from stl_gym.cli.reporting import Files, report
 from stl_gym.errors import StlGymError, require_known
-from stl_gym.files import require_writable
 
 if TYPE_CHECKING:
     from stl_gym.language.translator import Reading, Translation
@@ -93,6 +93,7 @@ def say(
     start: options.Start = None,
     gif: options.Gif = None,
     figure: options.FigureFile = None,
+    csv: options.CsvFile = None,
     translator: TranslatorFile = None,
     base: Base = None,
     corrections: CorrectionsFile = None,
@@ -104,7 +105,6 @@ def say(
 
     When unsure, it asks which reading is meant; with no terminal, it lists them and stops.
     """
-    from stl_gym.cli.trajectories import report
     from stl_gym.language.corrections import DEFAULT_FILE, Corrections
     from stl_gym.language.translator import Translator
     from stl_gym.workflows import saying
@@ -112,18 +112,20 @@ def say(
 
     loaded, origin = World.load(world or "paper"), options.parse_start(start)
     known = Corrections.existing(corrections or DEFAULT_FILE)
-    require_writable(gif)
-    require_writable(figure)
-    said = saying.say(
-        text,
-        loaded,
-        choose=(lambda unsure: _ask(unsure, loaded)) if sys.stdin and sys.stdin.isatty() and not as_json else None,
-        start=origin,
-        seed=seed,
-        rules=rules,
-        translator=Translator.load(translator, base),
-        corrections=known.path,
-    )
+    files = Files(gif, figure, csv)
+    files.check()
+    with output.working() as progress:
+        said = saying.say(
+            text,
+            loaded,
+            choose=(lambda unsure: _ask(unsure, loaded)) if sys.stdin and sys.stdin.isatty() and not as_json else None,
+            start=origin,
+            seed=seed,
+            rules=rules,
+            translator=Translator.load(translator, base),
+            corrections=known.path,
+            progress=progress,
+        )
     details = {"english": said.driven.english, "translation": str(said.asked.formula), "obeyed": said.obeyed}
     if not as_json:
         if said.asked.corrected_by:
@@ -131,7 +133,7 @@ def say(
         print(f"Understood: {said.asked.english}")
         if said.formula is not said.asked.formula:
             print(f"Fitted to {loaded.horizon} steps: {said.driven.english}")
-    report({said.agent: [said.trajectory]}, gif, figure, as_json, True, **details, **_source(said.asked))
+    report({said.agent: [said.trajectory]}, files, as_json, True, None, **details, **_source(said.asked))
     return int(not said.obeyed)
 
 
@@ -151,7 +153,7 @@ def correct(
 
     meant, known = parse(formula), Corrections(corrections or DEFAULT_FILE)
     places = _names(names, world)
-    check_names(meant, World.load(world or "paper").dynamics.states, places)
+    check_names(meant, World.load(world or "paper").vehicle.inputs, places)
     known.add(text, meant, places)
     if as_json:
         return output.print_json({"text": text, "formula": str(meant), "out": str(known.path)})

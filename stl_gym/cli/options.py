@@ -9,12 +9,14 @@ from typer import Argument, Option
 
 from stl_gym.errors import StlGymError
 
+WORLDS = "paper, hard, warehouse, doors, or a TOML file."
+
 FormulaText = Annotated[str, Argument(metavar="FORMULA", help='Such as "F[0,10] r2 & G !r3".')]
 Specs = Annotated[
     str | None,
     Option(metavar="S", help="paper369, paper194, tasks-train, tasks-unseen, tasks-deeper, or a file of formulas."),
 ]
-WorldName = Annotated[str | None, Option(metavar="W", help="paper, hard, or a TOML file.")]
+WorldName = Annotated[str | None, Option(metavar="W", help=WORLDS)]
 RulesName = Annotated[
     str | None,
     Option(metavar="R", help="strict (default); sampled ignores the path between samples; forgiving, duties left open; "
@@ -24,6 +26,9 @@ Seed = Annotated[int, Option(help="Fixes every random choice.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Gif = Annotated[Path | None, Option(metavar="F", help="Save an animation.")]
 FigureFile = Annotated[Path | None, Option(metavar="F", help="Save a picture: PNG, PDF or SVG.")]
+CsvFile = Annotated[Path | None, Option(metavar="F", help="Save the times, states and controls, as check reads them.")]
+Minimize = Annotated[str | None, Option(metavar="time|length|effort", help="Plan for the least of this.")]
+Margin = Annotated[float | None, Option(metavar="M", help="The least robustness that a plan must have.")]
 Start = Annotated[str | None, Option(metavar="X,Y,...", help="The start state, in place of a random one.")]
 DeviceName = Annotated[
     str | None, Option(metavar="D", help="cpu or cuda. By default cuda if there is one and the job is large enough.")

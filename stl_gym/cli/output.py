@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, redirect_stdout
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from typing import Any
 
 from stl_gym.progress import Progress
@@ -20,13 +20,15 @@ def working() -> Iterator[Progress]:
     bars = Bars(*columns, console=console, refresh_per_second=4, transient=True, disable=not console.is_terminal)
 
     def report(stage: str, done: int, total: int) -> None:
+        if not tasks:
+            shown.enter_context(bars)  # only now, so that a question can be asked before
         if stage not in tasks:
             tasks[stage] = bars.add_task(stage)
             if bars.disable:
                 print(f"{stage}...", file=sys.stderr, flush=True)
         bars.update(tasks[stage], completed=done, total=total)
 
-    with redirect_stdout(sys.stderr), bars:
+    with redirect_stdout(sys.stderr), ExitStack() as shown:
         yield report
 
 

@@ -1,19 +1,15 @@
 """The commands that drive or plan a formula."""
 
 import inspect
-from collections.abc import Mapping, Sequence
-from itertools import zip_longest
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from stl_gym.cli import options
+from stl_gym.cli import options, output
+from stl_gym.cli.reporting import Files, meets, report
 from stl_gym.errors import StlGymError
-from stl_gym.files import require_writable
 
-if TYPE_CHECKING:
-    from stl_gym.world.trajectory import Trajectory
+_NOISE_NOTE = "A plan leaves out the world's noise; `stl-gym run`, with no --minimize or --margin, drives through it."
 
 
 def run(
@@ -26,22 +22,28 @@ def run(
     world: options.WorldName = None,
     start: options.Start = None,
     starts: options.Starts = 1,
+    minimize: options.Minimize = None,
+    margin: options.Margin = None,
     gif: options.Gif = None,
     figure: options.FigureFile = None,
+    csv: options.CsvFile = None,
     rules: options.RulesName = None,
     seed: options.Seed = 0,
     as_json: options.AsJson = False,
 ) -> int:  # fmt: skip
-    """Drive one formula. Exits with 1 if it is not satisfied."""
-    from stl_gym.cli import output
+    """Drive one formula. Exits with 1 if it is not satisfied, or is below --margin."""
     from stl_gym.workflows import running
 
-    require_writable(gif)
-    require_writable(figure)
+    files, is_planned = Files(gif, figure, csv), minimize is not None or margin is not None
+    files.check(several=starts > 1 or len(agent or ()) > 1)
     origins: dict[str, Any] = {"start": options.parse_start(start), "starts": starts, "seed": seed}
-    with output.working():
-        drives = running.run(formula, agent or None, world, rules=rules, **origins)
-    return report(drives, gif, figure, as_json, searched=not agent)
+    with output.working() as progress:
+        drives = running.run(
+            formula, agent or None, world, rules=rules, minimize=minimize, margin=margin, progress=progress, **origins
+        )
+        if is_planned and drives["planner"][0].world.noise:
+            print(_NOISE_NOTE)
+    return report(drives, files, as_json, not agent, margin)
 
 
 def plan(
@@ -51,16 +53,18 @@ def plan(
     solver: Annotated[str, Option(help="gradient or ipopt.")] = "gradient",
     start: options.Start = None,
     starts: options.Starts = 1,
+    minimize: options.Minimize = None,
+    margin: options.Margin = None,
     device: options.DeviceName = None,
     changes: options.Changes = None,
     gif: options.Gif = None,
     figure: options.FigureFile = None,
+    csv: options.CsvFile = None,
     rules: options.RulesName = None,
     seed: options.Seed = 0,
     as_json: options.AsJson = False,
 ) -> int:
-    """Optimise a trajectory for a formula, or for each of a suite. Exits with 1 if one is not satisfied."""
-    from stl_gym.cli import output
+    """Optimise a trajectory for a formula, or for each of a suite. Exits with 1 if one fails or is below --margin."""
     from stl_gym.planning.planner import plan_suite
     from stl_gym.world.suite import Suite
 
@@ -68,25 +72,25 @@ def plan(
         raise StlGymError("Give either a formula or --specs.")
     if specs is not None and gif:
         raise StlGymError("--gif draws one formula. For a suite, use --figure.")
-    require_writable(gif)
-    require_writable(figure)
+    files = Files(gif, figure, csv)
+    files.check(several=starts > 1 or specs is not None)
     suite = Suite.load(specs if formula is None else [formula], world, rules)  # type: ignore[arg-type]
     settings = options.parse_changes(changes, ["rules", *inspect.signature(plan_suite).parameters])
-    settings |= {"device": device} if device else {}
+    given = {"device": device or None, "minimize": minimize, "margin": margin}
+    settings |= {name: value for name, value in given.items() if value is not None}
     with output.working() as progress:
         if suite.world.noise:
-            print("A plan leaves out the world's noise; `stl-gym run` drives through it.")
+            print(_NOISE_NOTE)
         origin = options.parse_start(start)
         plans = plan_suite(suite, solver=solver, start=origin, starts=starts, seed=seed, progress=progress, **settings)
     if specs is None:
-        return report(
-            {"planner": plans.of(0)}, gif, figure, as_json, status=plans.statuses[0, 0], seconds=plans.seconds
-        )
-    _draw({"planner": list(plans)}, None, figure)
-    crossing = int(plans.crossing.sum())
+        details = {"status": plans.statuses[0, 0], "seconds": plans.seconds}
+        return report({"planner": plans.of(0)}, files, as_json, True, margin, **details)
+    files.save({"planner": list(plans)})
+    crossing, short = int(plans.crossing.sum()), sum(each.satisfied and not meets(each, margin) for each in plans)
     summary = {**plans.summary(), "seconds": plans.seconds, "statuses": plans.status_counts, "crossing_plans": crossing}
     if as_json:
-        output.print_json(summary)
+        output.print_json(summary | ({} if margin is None else {"below_margin": short}))
     else:
         scores = (
             summary["mean_robustness"],
@@ -97,68 +101,6 @@ def plan(
         output.print_table(header, [[suite.name, plans.robustness.size, *scores, f"{plans.seconds:.2f}"]])
         if crossing:
             print(f"The {plans.rules} rules judge only the samples. Between them, {crossing:,} satisfied plans fail.")
-    return int(not plans.satisfied.all())
-
-
-def _draw(drives: Mapping[str, Sequence["Trajectory"]], gif: Path | None, figure: Path | None) -> None:
-    if gif:
-        from stl_gym.rendering.animation import save_gif
-
-        save_gif(drives, gif)
-    if figure:
-        from stl_gym.rendering.figures import plot, save_figure
-
-        save_figure(plot(drives), figure)
-
-
-def report(
-    drives: Mapping[str, Sequence["Trajectory"]],
-    gif: Path | None,
-    figure: Path | None,
-    as_json: bool,
-    searched: bool = True,
-    **details: Any,
-) -> int:
-    """``searched`` says that the planner had its turn, so a failure is the best that was found."""
-    from stl_gym.cli import output
-
-    _draw(drives, gif, figure)
-    named = [(name, trajectory) for name, group in drives.items() for trajectory in group]
-    first = named[0][1]
-    episodes = [_episode(name, each) for name, each in named]
-    if as_json:
-        worst = min(episodes, key=lambda episode: (episode["satisfied"], episode["robustness"]))
-        several = {"episodes": episodes} if len(episodes) > 1 else {}
-        output.print_json({"formula": str(first.formula), **worst, **details, **several})
-    else:
-        if len(named) == 1:
-            steps = zip_longest(first.states.tolist(), first.controls.tolist(), fillvalue=())
-            output.print_table(["Step", *first.world.vehicle.inputs], [[t, *x, *u] for t, (x, u) in enumerate(steps)])
-        print(first.formula)
-        for name, trajectory in named:
-            _print_verdict(name, trajectory, searched)
-    return int(not all(each.satisfied for _, each in named))
-
-
-def _episode(name: str, trajectory: "Trajectory") -> dict[str, Any]:
-    from stl_gym.logic.analysis.structure import region_roles
-
-    failure = trajectory.failure
-    roles = region_roles(failure.crossed) if failure and failure.crossed is not None else None
-    crossed = sorted(roles.forbidden | roles.triggers) if roles else []
-    return {
-        "agent": name,
-        **{field: getattr(trajectory, field) for field in ("robustness", "satisfied", "rules", "states", "controls")},
-        "failure": failure and failure.summary(),
-        "crossings": [{"region": region, "step": failure and failure.step} for region in crossed],
-    }
-
-
-def _print_verdict(name: str, trajectory: "Trajectory", searched: bool) -> None:
-    score = f"robustness {trajectory.robustness:.4f}, by the {trajectory.rules} rules"
-    if failure := trajectory.failure:
-        print(f"Not satisfied by {name}: {score}. {failure.describe()}")
-        if searched and not failure.impossible:
-            print("  No satisfying trajectory was found from this start; this is the best attempt.")
-    else:
-        print(f"Satisfied by {name}: {score}.")
+        if short:
+            print(f"Of the satisfied plans, {short:,} are below the margin of {margin:g}.")
+    return int(short > 0 or not plans.satisfied.all())

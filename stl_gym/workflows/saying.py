@@ -16,6 +16,7 @@ from stl_gym.language.translator import Reading, Translation, Translator
 from stl_gym.logic import formula as f
 from stl_gym.logic.analysis.structure import check_names, conjuncts
 from stl_gym.logic.syntax.parser import parse
+from stl_gym.progress import Progress, silent
 from stl_gym.workflows.running import run
 from stl_gym.world.trajectory import Trajectory
 from stl_gym.world.world import World, WorldLike
@@ -74,13 +75,14 @@ def say(
     rules: str | None = None,
     translator: Translator | None = None,
     corrections: PathLike | None = DEFAULT_FILE,
+    progress: Progress = silent,
 ) -> Said:
     """Translate ``text`` over the regions of ``world``, drive it, and return the reading with the trajectory.
 
     If the translator is in doubt, ``choose`` gets the `Translation` and gives the formula, which is kept as a
     correction. Without ``choose``, the error lists the readings, and nothing moves.
 
-    ``start``, ``seed`` and ``rules`` are as for `run`; ``translator`` and ``corrections`` as for `translate`.
+    ``translator`` and ``corrections`` are as for `translate`, and the rest as for `run`.
     """
     world = World.load("paper" if world is None else world)
     is_new = choose and corrections and not exists(corrections)  # the first choice makes the file
@@ -94,11 +96,11 @@ def say(
             )
         formula = parse(choose(translation))
         if not (listed := [each for each in translation.readings if each.formula is formula]):
-            check_names(formula, world.dynamics.states, world.conditions)  # before it is saved
+            check_names(formula, world.vehicle.inputs, world.conditions)  # before it is saved
         asked = listed[0] if listed else Reading.of(formula)
         if corrections:
             Corrections(corrections).add(text, formula, world.conditions)
-    return obey(asked, world, start=start, seed=seed, rules=rules)
+    return obey(asked, world, start=start, seed=seed, rules=rules, progress=progress)
 
 
 def obey(asked: Reading, world: World, **options: Any) -> Said:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from stl_gym import Suite
+from stl_gym import Suite, World
 from stl_gym.cli import main
 
 MY_AGENT = """
@@ -74,6 +74,38 @@ def test_agents_of_one_name_are_all_kept_and_the_worst_episode_speaks_for_them(c
     assert (status, result["agent"], result["satisfied"]) == (1, "random", False)
 
 
+HALL = """
+dynamics = "single_integrator"
+dt = 0.1
+horizon = 30
+radius = 0.2
+controls = { vx = [-2, 2], vy = [-2, 2] }
+regions = { goal = { box = [2, 3, -0.5, 0.5] } }
+obstacles = { wall = { box = [-1, 4, 1, 2] } }
+"""
+
+
+@pytest.mark.parametrize("name", ["run", "plan"])
+def test_check_gives_a_saved_table_the_same_robustness(name, command, tmp_path):
+    (tmp_path / "hall.toml").write_text(HALL)
+    formula = "F[0,2.5s] goal & G vx < 1.5"
+    status, result = command(name, formula, "--world", "hall.toml", "--csv", "plan.csv")
+    table = np.genfromtxt("plan.csv", delimiter=",", names=True)
+    assert (status, table.dtype.names, table["time"][3]) == (0, ("time", "x", "y", "vx", "vy"), 0.3)
+    assert table[["vx", "vy"]].tolist() == [tuple(row) for row in result["controls"] + result["controls"][-1:]]
+    assert result["arrivals"] == {"goal": table["time"][table["x"] > 2][0]}
+    checked = command("check", formula, "plan.csv", "--world", "hall.toml")[1]
+    assert checked["robustness"] == pytest.approx(result["robustness"])
+
+
+def test_a_built_in_world_is_written_and_its_copy_drawn(command):
+    assert command("world", "warehouse", "--out", "mine.toml")[0] == 0
+    assert World.load("mine.toml") == World.load("warehouse")
+    assert command("world", "mine.toml", "--figure", "mine.png")[1]["dt"] == 0.5 and Image.open("mine.png").width > 800
+    assert "exists already" in command("world", "doors", "--out", "mine.toml")[1]["error"]
+    assert "a file already" in command("world", "mine.toml", "--out", "other.toml")[1]["error"]
+
+
 def test_a_suite_is_planned(command):
     status, result = command("plan", "--specs", "paper194")
     assert (status, result["satisfied"]) == (0, 1) and result["mean_robustness"] >= 0.495 and result["seconds"] > 0
@@ -116,6 +148,8 @@ def test_external_agents_are_found_in_the_current_folder(command, tmp_path):
         (["run", "F r5_1"], "Unknown region 'r5_1'"),
         (["run", "F r1", "--start", "here"], "--start takes numbers"),
         (["run", "F r1", "--gif", "a.png"], ".gif"),
+        (["run", "F r1", "--starts", "2", "--csv", "a.csv"], "--csv holds one trajectory"),
+        (["run", "F r1", "--agent", "random", "--margin", "0.1"], "Only the planner takes margin"),
         (["run"], "Missing argument"),
         (["plan"], "either a formula or --specs"),
         (["plan", "F r1", "--set", "seed=1"], "--set takes a setting"),
