@@ -44,7 +44,7 @@ def test_a_file_states_its_requirements(text, expected, tmp_path):
         ("a = G x > 0\na = G y > 0", "Line 2: 'a' is defined twice"),
         ("a = G x > k\nk = 3", "Line 2: 'k' is used as a signal"),
         ("a = G x > 0\n\nb = G (y > 0\nc = F z > 0", "Line 3: The formula ends too early"),
-        ("a0 = x > 0\n" + "".join(f"a{k + 1} = a{k} & X a{k}\n" for k in range(40)), "the limit is"),
+        (f"a0 = {'x' * 9000} > 0\n" + "".join(f"a{k + 1} = a{k} & X a{k}\n" for k in range(40)), "the limit is"),
         ("nowhere.stl", "Cannot read"),
     ],
 )

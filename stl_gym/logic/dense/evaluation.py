@@ -148,15 +148,18 @@ class Evaluation:
         self._signals: dict[int, Piecewise] = {}
 
     def at(self, primitive: int, tick: int) -> float:
-        return float(self.signal(primitive).at(tick))
+        return float(self.over(primitive, tick, tick).at(tick))
+
+    def over(self, number: int, first: int, last: int) -> Piecewise:
+        """A primitive's pieces over some ticks. A padded signal is a copy, so only this much of it is made."""
+        is_pad = isinstance(self._graph.primitives[number], p.Pad)
+        return self._compute(number, first, last) if is_pad else self.signal(number).over(first, last)
 
     def signal(self, number: int) -> Piecewise:
-        if number in self._signals:
-            return self._signals[number]
-        signal = self._compute(number, *self.spans[number]) if number in self.spans else Piecewise.constant(0)
-        if not isinstance(self._graph.primitives[number], p.Pad):  # a copy of its operand, and as large
-            self._signals[number] = signal
-        return signal
+        if number not in self._signals:
+            is_read = number in self.spans
+            self._signals[number] = self._compute(number, *self.spans[number]) if is_read else Piecewise.constant(0)
+        return self._signals[number]
 
     def _compute(self, number: int, start: int, stop: int) -> Piecewise:
         graph, signal, constant, hopes = self._graph, self.signal, Piecewise.constant, self._actual is not None
@@ -178,14 +181,20 @@ class Evaluation:
                 return self._open_ended(operand)
             case p.Pad(value, (operand,)):
                 padding = constant(math.inf if hopes else value)
-                return signal(operand).then(graph.length, padding) if stop >= graph.length else signal(operand)
+                read = signal(operand).over(start, stop)
+                return read.then(graph.length, padding) if stop >= graph.length else read
             case p.Window(sign, first, None, (operand,)):
                 rest = (self._open_ended(operand) if graph.is_short else signal(operand)).over(start, graph.length - 1)
                 return (
                     constant(math.inf) if hopes and sign == MAX else rest.window(sign, first, graph.length, start, stop)
                 )
             case p.Window(sign, first, int(last), (operand,)):
-                return signal(operand).window(sign, first, last, start, stop)
+                inner, near_end = graph.primitives[operand], graph.end + 1 - last
+                if not (isinstance(inner, p.Pad) and start < near_end <= stop):
+                    return signal(operand).window(sign, first, last, start, stop)
+                # Only the last windows reach the padding, so the rest of the operand need not be copied.
+                tail = self.over(operand, near_end + first, stop + last).window(sign, first, last, near_end, stop)
+                return signal(inner.operands[0]).window(sign, first, last, start, near_end - 1).then(near_end, tail)
             case p.Until(first, last, (left, right)):
                 if hopes and last == graph.length - 1:
                     return until(

@@ -128,7 +128,9 @@ class DenseExplanation(Explanation):
         signal, value = self._values.signal, self._values.at(number, step)
 
         def earliest(operand: int, first: int, last: int) -> tuple[int, int]:
-            return operand, signal(operand).earliest(first, last, lambda values: values == value)
+            return operand, self._values.over(operand, first, last).earliest(
+                first, last, lambda values: values == value
+            )
 
         match primitive := self.graph.primitives[number]:
             case p.Window(_, first, last, (operand,)):

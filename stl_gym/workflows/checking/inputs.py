@@ -70,9 +70,13 @@ def require_filled(trace: Trace, graph: Graph, spans: Mapping[int, Span], row: C
         if isinstance(primitive := graph.primitives[number], Input) and start <= getattr(graph, "end", start):
             is_empty, name = np.isnan(trace.states[:, primitive.column]), trace.signals[primitive.column]
             for step in row(start) + np.flatnonzero(is_empty[row(start) : row(stop) + 1])[:1]:
-                error = EmptyCellError(
-                    f"The column {name.split(' == ')[0]!r} has an empty cell at {trace.place(step)}. If it is logged "
-                    "less often than the others, --hold keeps its last value."
-                )
-                error.is_leading = bool(is_empty[:step].all())
-                raise error
+                raise empty_cell(trace, name, step)
+
+
+def empty_cell(trace: Trace, signal: str, step: int) -> EmptyCellError:
+    error = EmptyCellError(
+        f"The column {signal.split(' == ')[0]!r} has an empty cell at {trace.place(step)}. If it is logged less often "
+        "than the others, --hold keeps its last value."
+    )
+    error.is_leading = bool(np.isnan(trace.states[:step, trace.signals.index(signal)]).all())
+    return error

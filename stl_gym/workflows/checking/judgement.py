@@ -206,7 +206,7 @@ class Judgement:
 
     @cached_property
     def _originals(self) -> dict[Formula, Formula]:
-        return self._timing.originals(self.formula)
+        return self._timing.originals()
 
     def _original(self, part: Formula) -> Formula:
         return self._originals.get(part, part)

@@ -22,6 +22,7 @@ from stl_gym.logic.syntax.parser import error_at_name
 from stl_gym.traces.clock import number_text
 from stl_gym.traces.reading import read_log
 from stl_gym.traces.trace import Log, Reading, Trace, Wanted
+from stl_gym.workflows.checking.in_world import Task
 from stl_gym.workflows.checking.inputs import EmptyCellError, columns_read, engine_inputs, require_filled, text_notes
 from stl_gym.workflows.checking.judgement import Judgement
 from stl_gym.workflows.checking.timing import INTERVALS, Timing, timing_of
@@ -88,13 +89,13 @@ class Judge:
         """The columns of a log that any of the requirements reads."""
         formulas = [requirement.formula for requirement in requirements]
         names = {name: None for each in formulas for name in columns_read(each, {})}
-        if any(map(region_names, formulas)):
-            names |= {name: None for each in formulas for name in columns_read(each, self._map.conditions)}
+        if self.world is not None or any(map(region_names, formulas)):
+            names |= {name: None for each in formulas for name in Task.of(each, self._map).columns}
         texts = {comparison.column for each in formulas for comparison in text_comparisons(each)}
 
         def check_columns(known: Sequence[str]) -> None:
             if len(requirements) == 1 or not set(names) & set(known):
-                self._signals(requirements[0].formula, known)
+                self._task(requirements[0].formula, known)
 
         if not (isinstance(source, str | os.PathLike) or hasattr(source, "keys")):
             source = _named_states(source, self._map)
@@ -102,21 +103,21 @@ class Judge:
 
     def judge(self, requirement: Requirement, log: Log, is_last: bool = False) -> Judgement:
         """If it `is_last`, the log gives up its columns, so that they are not held twice."""
-        world, signals = self._signals(requirement.formula, log.names)
-        trace, notes = log.trace(signals), log.notes
+        task = self._task(requirement.formula, log.names)
+        trace, notes = log.trace(task.columns), log.notes
         if is_last:
             log.columns.clear()
         try:
-            return self._judge(requirement, trace, world, notes)
+            return self._judge(requirement, trace, task, notes)
         except EmptyCellError as error:
             whole = np.flatnonzero(~np.isnan(trace.states).any(axis=1))
             if not (self.reading.hold and error.is_leading and len(whole)):
                 raise
         note = f"The trace begins at {trace.place(whole[0])}, the first with a value for each signal: now step 0."
-        return self._judge(requirement, trace.since(whole[0]), world, (*notes, note))
+        return self._judge(requirement, trace.since(whole[0]), task, (*notes, note))
 
-    def _signals(self, formula: Formula, known: Collection[str]) -> tuple[World | None, list[str]]:
-        """The world whose regions the formula names, and the columns that it reads."""
+    def _task(self, formula: Formula, known: Collection[str]) -> Task:
+        """The formula in the world that was given or whose regions it names, if the log has the columns for that."""
         bare = region_names(formula)
         for name in bare if self.world is None else ():
             if name in known and name in self._map.conditions:
@@ -132,17 +133,19 @@ class Judge:
         for comparison in text_comparisons(formula):
             require_known("column", comparison.column, known)
         check_names(formula, [*known, *map(str, text_comparisons(formula))], regions, known)
-        signals = columns_read(formula, regions)
-        for name in (name for name in signals if name not in known):
-            raise StlGymError(f"The formula's regions need a column {name!r}. {nearest_hint(name, known)}")
-        return world, signals
+        task = Task.of(formula, world)
+        for name in (name for name in task.columns if name not in known):
+            needs = "The world's obstacles and limits" if world and world.has_walls else "The formula's regions"
+            raise StlGymError(f"{needs} need a column {name!r}. {nearest_hint(name, known)}")
+        return task
 
-    def _judge(self, requirement: Requirement, trace: Trace, world: World | None, notes: tuple[str, ...]) -> Judgement:
-        (name, formula), rules = requirement, rules_for(world, self.rules)
-        timing, regions = timing_of(formula, trace, self.intervals), world.conditions if world else {}
+    def _judge(self, requirement: Requirement, trace: Trace, task: Task, notes: tuple[str, ...]) -> Judgement:
+        (name, formula), rules = requirement, rules_for(task.world, self.rules)
+        trace, regions = task.with_derived(trace), task.regions
+        timing = timing_of(task.formula, trace, self.intervals, None if self.world is None else self._map.dt)
 
         def explain(converted: Formula) -> SampledExplanation | DenseExplanation:
-            inputs = engine_inputs(formula, regions, trace)
+            inputs = engine_inputs(task.formula, regions, trace)
             return _explain(formula, Engine([converted], inputs.signals, regions, rules), inputs, timing)
 
         def all_notes() -> list[str]:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from stl_gym.errors import StlGymError
 from stl_gym.logic.analysis.structure import rewrite
 from stl_gym.logic.formula import Bound, Formula, operator_text
+from stl_gym.logic.semantics.time import in_steps
 from stl_gym.traces.clock import NO_TIME_HINT, Clock, number_text
 from stl_gym.traces.trace import Trace
 
@@ -15,13 +16,14 @@ INTERVALS = ("rows", "time")
 
 
 class Timing(NamedTuple):
+    given: Formula
     formula: Formula  # with whole numbers as bounds
     tick: Fraction | None  # the seconds that they count, or None for rows
     counts: str | None  # what the user's bounds count: one of `INTERVALS`, or None if there are none
 
-    def originals(self, formula: Formula) -> dict[Any, Any]:
+    def originals(self) -> dict[Any, Any]:
         """Each subformula as the user wrote it."""
-        found, pending = dict[Any, Any](), [(self.formula, formula)]
+        found, pending = dict[Any, Any](), [(self.formula, self.given)]
         while pending:
             converted, original = pending.pop()
             if converted not in found and converted is not original and type(converted) is type(original):
@@ -30,14 +32,22 @@ class Timing(NamedTuple):
         return found
 
 
-def timing_of(formula: Formula, trace: Trace, intervals: str | None) -> Timing:
-    """The bounds in rows wherever that says the same, and otherwise in the longest tick that divides all times."""
+def timing_of(formula: Formula, trace: Trace, intervals: str | None, dt: float | None = None) -> Timing:
+    """The bounds in rows wherever that says the same, and otherwise in the longest tick that divides all times.
+
+    In a world with the step ``dt``, a trace that has no other period is one of its runs, whose bare bounds count steps.
+    """
     clock = trace.timer
     timed: list[Any] = [part for part in formula.walk() if any(_lengths(part))]
-    scales = {part: _scale(part, trace, clock, intervals) for part in timed}
+    if dt and timed and clock is None and (intervals == "time" or any(map(_is_in_seconds, timed))):
+        return Timing(
+            formula, in_steps(formula, dt, "time" if intervals == "time" else "steps", inward=True), None, "time"
+        )
+    is_run = bool(dt and clock and clock.is_even and math.isclose(clock.period, dt, rel_tol=1e-6))
+    scales = {part: _scale(part, trace, clock, intervals, is_run) for part in timed}
     in_time = [part for part in timed if scales[part]]
     if clock is None or not in_time:
-        return Timing(_converted(formula, dict.fromkeys(timed, Fraction(1))), None, "rows" if timed else None)
+        return Timing(formula, _converted(formula, dict.fromkeys(timed, Fraction(1))), None, "rows" if timed else None)
     seconds = [length * scales[part] for part in in_time for length in _lengths(part)]
     _require_sure_unit(clock, max(seconds))
     tick = _divisor([clock.period if len(clock.ticks) == 1 else clock.tick, *seconds])
@@ -48,7 +58,11 @@ def timing_of(formula: Formula, trace: Trace, intervals: str | None) -> Timing:
             f"no whole numbers of rows. Give all bounds in time, or all in steps. {clock.describe()}"
         )
     converted = _converted(formula, {part: scales[part] / tick or Fraction(1) for part in timed})
-    return Timing(converted, None if is_by_rows else tick, "time")
+    return Timing(formula, converted, None if is_by_rows else tick, "time")
+
+
+def _is_in_seconds(part: Any) -> bool:
+    return any(getattr(end, "unit", "") == "s" for end in part.interval)
 
 
 def _lengths(part: Any) -> list[Fraction]:
@@ -57,7 +71,7 @@ def _lengths(part: Any) -> list[Fraction]:
     return [Fraction(repr(value)) for value in values if value < math.inf]
 
 
-def _scale(part: Any, trace: Trace, clock: Clock | None, intervals: str | None) -> Fraction:
+def _scale(part: Any, trace: Trace, clock: Clock | None, intervals: str | None, is_run: bool) -> Fraction:
     """The seconds that each unit of an operator's bounds counts, or 0 for rows."""
     units, text = {end.unit for end in part.interval if isinstance(end, Bound)}, operator_text(part)
     is_fraction = any(length.denominator > 1 for length in _lengths(part))
@@ -75,7 +89,7 @@ def _scale(part: Any, trace: Trace, clock: Clock | None, intervals: str | None) 
             )
         return Fraction(1) if units else clock.scale
     gap = trace.clock and trace.clock.irregularity(trace.place)
-    if clock and intervals is None and len(clock.ticks) > 1 and not (clock.is_even and clock.period == clock.scale):
+    if clock and intervals is None and not is_run and not (clock.is_even and clock.period in (0, clock.scale)):
         raise StlGymError(
             f"{text} could count time or rows, and here they differ. {clock.describe()} {f'{gap} ' if gap else ''}"
             f"Write {_with_unit(part, 's')} or {_with_unit(part, 'steps')}, or give --intervals time or rows."
