@@ -23,7 +23,8 @@ def children_seconds():
 
 def command_seconds(path):
     began = children_seconds()
-    status = subprocess.run([sys.executable, "-m", "stl_gym", "check", CHECKED, path], capture_output=True).returncode
+    command = [sys.executable, "-m", "stl_gym", "check", CHECKED, path, "--intervals", "rows"]
+    status = subprocess.run(command, capture_output=True).returncode
     assert status in (0, 1)
     return children_seconds() - began
 

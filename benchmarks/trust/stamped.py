@@ -10,7 +10,7 @@ import numpy as np
 
 import stl_gym
 from stl_gym.logic import formula as f
-from stl_gym.logic.analysis.structure import rewrite
+from stl_gym.logic.analysis.structure import is_open_ended, rewrite
 from tests import oracle
 from tests.random_formulas import BOUNDED, OPERATORS, PAST, SIGNALS, RandomFormulas, columns
 
@@ -123,6 +123,13 @@ def textbook(formula, stamps, trace):
     return value(formula, 0)
 
 
+def _difference(formula):
+    """RTAMT's signals go on after the last sample, which a past window inside an operator with no interval sees."""
+    endless = (part for part in formula.walk() if is_open_ended(part))
+    sees_it = any(isinstance(inner, f.Past) and inner.interval for part in endless for inner in part.walk())
+    return "differs, and reads past the end" if sees_it else "differs otherwise"
+
+
 def dense(count, seed):
     """RTAMT's dense-time monitor, and the definition, which says who is wrong. No window passes the end."""
     from benchmarks.trust import rtamt_peer
@@ -136,7 +143,7 @@ def dense(count, seed):
         except Exception as error:
             peer[f"raises {type(error).__name__}"] += 1
         else:
-            peer["agrees" if close(theirs, expected) else "differs from the definition"] += 1
+            peer["agrees" if close(theirs, expected) else _difference(formula)] += 1
         if not close(ours, expected):
             yield f"{formula} on {stamps}, {trace.tolist()}: {ours} here, {expected} by the definition"
     print(f"RTAMT: {dict(peer)}")

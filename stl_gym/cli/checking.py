@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from stl_gym.workflows.checking import Judgement, Report
 
 _LONGEST_SUBFORMULA = 100  # characters
-_MOST_VIOLATIONS = 20
 
 
 def check(
@@ -99,7 +98,7 @@ def _print_judgement(judgement: "Judgement") -> None:
     print(f"Judged steps {first:,} to {last:,} of {samples:,} samples, by the {judgement.rules} rules.{unread}")
     print(wording.time_text(judgement), *judgement.notes, wording.cause_text(judgement), sep="\n")
     if not judgement:
-        print(wording.violations_text(judgement, _MOST_VIOLATIONS))
+        print(wording.violations_text(judgement, wording.MOST_PRINTED))
     rows = [
         [shorten(str(subformula), _LONGEST_SUBFORMULA), step, f"{robustness:.6g}", "yes" if satisfied else "no"]
         for subformula, step, robustness, satisfied in judgement.reasons
@@ -117,7 +116,7 @@ def _print_report(report: "Report") -> None:
         verdict = "error" if result.error else "satisfied" if result else "VIOLATED"
         bound = (">= " if result else "<= ") * result.data.get("short_trace", False)
         robustness = "" if result.robustness is None else f"{bound}{result.robustness:.6g}"
-        where = ", ".join(result.first_violations) + f", and {more:,} more" * (more > 0)
+        where = "\n".join(result.first_violations) + f"\nand {more:,} more, which --json lists" * (more > 0)
         rows.append([result.trace, shorten(result.requirement.label, _LONGEST_SUBFORMULA), verdict, robustness, where])
     output.print_table(["Trace", "Requirement", "Verdict", "Robustness", "Violated"], rows)
     for trace, results in report.by_trace().items():

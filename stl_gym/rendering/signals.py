@@ -146,7 +146,7 @@ def _draw_timeline(ax: Axes, line: Line, origin: float, is_held: bool) -> None:
     line = line._replace(values=as_robustness(line.values))
     finite = np.isfinite(line.values)
     edge = 1.3 * (np.abs(line.values[finite]).max(initial=0) or 1)
-    note = "" if finite.all() else "   (infinite at the triangles)"
+    note = "" if finite.all() or not finite.any() else "   (infinite at the triangles)"
     places, shown = _draw_line(
         ax, origin + line.places, line.values.clip(-edge, edge), is_held, style.INK, line.title, note
     )
@@ -155,7 +155,10 @@ def _draw_timeline(ax: Axes, line: Line, origin: float, is_held: bool) -> None:
         ax.fill_between(
             places, side * (side * shown).clip(0) if is_held else shown, color=colour, alpha=0.3, linewidth=0, **fill
         )
-        ax.plot(places[shown == side * edge], shown[shown == side * edge], marker, color=colour, markersize=5)
+        if note:
+            ax.plot(places[shown == side * edge], shown[shown == side * edge], marker, color=colour, markersize=5)
+    if not finite.any():  # only truth values and text decide it
+        ax.set_yticks([-edge, edge], ["false", "true"])
     ax.axhline(0, color=style.MUTED, linewidth=0.8)
     for place, value in line.deciding:
         ax.plot(origin + place, np.clip(value, -edge, edge), clip_on=False, **_DECIDING)  # type: ignore[arg-type]

@@ -53,7 +53,10 @@ class Result:
             judgement.summary(),
             "\n".join([*lines, wording.violations_text(judgement, _MOST_LISTED)]).strip(),
             wording.time_text(judgement),
-            [wording.stretch_text(judgement, each, with_steps=False) for each in judgement.violations[:3]],
+            [
+                wording.stretch_text(judgement, each, with_steps=False)
+                for each in judgement.violations[: wording.MOST_PRINTED]
+            ],
             judgement.stretches(),
             float(judgement.trace.places[-1]),
         )

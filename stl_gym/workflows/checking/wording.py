@@ -1,6 +1,9 @@
 """A judgement in sentences, for the terminal and for reports."""
 
+from stl_gym.logic.formula import Past
 from stl_gym.workflows.checking.judgement import Judgement, Violation
+
+MOST_PRINTED = 20  # violations
 
 
 def verdict_text(judgement: Judgement) -> str:
@@ -21,9 +24,8 @@ def cause_text(judgement: Judgement) -> str:
         f"{name} = {value!r}" if isinstance(value, str) else f"{name} = {value:.{digits}g}"
         for name, value in judgement.values.items()
     )
-    cause = (
-        ", which looks past the end of the trace" if judgement.decided_by_the_end else values and f", where {values}"
-    )
+    beyond = "before the start" if isinstance(reason.subformula, Past) else "past the end"
+    cause = f", which looks {beyond} of the trace" if judgement.decided_by_the_end else values and f", where {values}"
     place = trace.place(reason.step)
     when = f"on the path from {place} to step {reason.step + 1}" if judgement.between_samples else f"at {place}"
     stamp = f", at {trace.timer.stamp(time)}" if trace.timer and time is not None else ""

@@ -42,7 +42,7 @@ def test_one_unreadable_log_does_not_stop_the_rest(folder, capsys):
 def test_the_table_and_the_plot(folder, capsys):
     assert main(["check", "rules.stl", "a.csv", "--plot", "all.svg"]) == 1
     shown = " ".join(capsys.readouterr().out.split())
-    assert "a.csv slow VIOLATED -5 1 s to 3 s, 4 s a.csv brakes satisfied 1" in shown
+    assert "a.csv slow VIOLATED -5 1 s to 3 s 4 s a.csv brakes satisfied 1" in shown
     assert (folder / "all.svg").exists()
     (ax,) = stl_gym.check_all(REQUIREMENTS, ["a.csv"]).plot().axes
     assert [label.get_text() for label in ax.get_yticklabels()] == ["slow", "brakes"]
