@@ -12,9 +12,21 @@ import numpy as np
 
 from stl_gym.limits import require_memory
 from stl_gym.logic.backends.timelines import Timelines
-from stl_gym.logic.monitor.circuit import UNBOUNDED
+from stl_gym.logic.monitor.circuit import UNBOUNDED, needed
 from stl_gym.logic.semantics import primitives
-from stl_gym.logic.semantics.primitives import MAX, MIN, Affine, Extreme, Graph, Input, Pad, Until, Window
+from stl_gym.logic.semantics.primitives import (
+    MAX,
+    MIN,
+    Affine,
+    Extreme,
+    Graph,
+    Input,
+    Pad,
+    PastWindow,
+    Since,
+    Until,
+    Window,
+)
 
 LOWER, UPPER = 0, 1
 UNKNOWN = -math.inf, math.inf
@@ -39,14 +51,25 @@ class TimeInvariant(Graph):
     def __init__(self, source: Graph, root: int) -> None:
         super().__init__(length=UNBOUNDED)
         self.spans_read = source.spans([root])
-        self.known = [number for number in self.spans_read if isinstance(source.primitives[number], primitives.Margin)]
+        self._needed, self.known, ahead = needed(source, [root]), list[int](), set[int]()
+        for number in self._needed:
+            primitive = source.primitives[number]
+            if isinstance(primitive, Window | Until | Pad) or ahead.intersection(primitive.operands):
+                ahead.add(number)
+            elif isinstance(primitive, primitives.Margin | PastWindow | Since):
+                self.known.append(number)
+        # A past operator around a future one needs steps that would otherwise be summed up.
+        self.looks_back = any(isinstance(source.primitives[number], PastWindow | Since) for number in ahead)
         self.masks: list[primitives.Span] = []
         self.inner = {number: self.add(Input(column)) for column, number in enumerate(self.known)}
         self.exists = self._mask(0, UNBOUNDED)
-        for number in self.spans_read:
+        self.paddings = self.exists, self.negated(self.exists)
+        for number in self._needed:
             primitive = source.primitives[number]
             operands = tuple(self.inner[operand] for operand in primitive.operands if operand in self.inner)
             match primitive:
+                case _ if number in self.inner:
+                    continue
                 case Pad(value):
                     self.inner[number] = self._only_while(self.exists, operands[0], value)
                 case Window(sign, _, None):
@@ -57,11 +80,27 @@ class TimeInvariant(Graph):
                     self.inner[number] = self.add(primitive._replace(operands=operands))  # type: ignore[arg-type]
         self._split(source, root)
 
+    def flattened(self, number: int) -> tuple[int, ...]:
+        """The distinct operands of an `Extreme`, with those of the same kind opened up."""
+        found, kind = [number], getattr(self.primitives[number], "sign", None)
+        opened = set()
+        for each in found:
+            if isinstance(primitive := self.primitives[each], Extreme) and primitive.sign == kind:
+                opened.add(each)
+                found += [operand for operand in dict.fromkeys(primitive.operands) if operand not in found]
+        return tuple(each for each in found if each not in opened)
+
+    def padding_of(self, window: Window, kind: int) -> set[int]:
+        """The `paddings` that an `Extreme` of this kind joins to a window's operand."""
+        operand = self.primitives[window.operands[0]]
+        is_joined = isinstance(operand, Extreme) and operand.sign == kind
+        return set(self.paddings) & set(operand.operands if is_joined else ())
+
     def _split(self, source: Graph, root: int) -> None:
         self.leaves: dict[int, int] = {}
         self.connectives: dict[int, primitives.Primitive] = {}
         outer = {root}
-        for number in reversed(self.spans_read):
+        for number in reversed(self._needed):
             if number not in outer:
                 continue
             match self.primitives[self.inner[number]]:
@@ -127,7 +166,7 @@ class Bounds(Timelines):
                     operands = tuple(graph.add(Pad(UNKNOWN[side], (operand,))) for operand in operands)
             return graph.add(primitive._replace(operands=operands))  # type: ignore[arg-type]
 
-        for number in source.spans(roots):
+        for number in needed(source, roots):
             sides[number] = bound(number, LOWER), bound(number, UPPER)
         super().__init__(graph, {side: (0, length - 1) for pair in sides.values() for side in pair})
         # Where in `values` each primitive's two bounds begin.

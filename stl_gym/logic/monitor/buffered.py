@@ -11,11 +11,10 @@ import numpy as np
 from stl_gym.errors import StlGymError
 from stl_gym.logic.monitor.bounds import UPPER, HeldSteps, TimeInvariant
 from stl_gym.logic.monitor.residuals import Progression, ResidualBounds, ResidualTooLargeError
+from stl_gym.logic.monitor.results import Failure
 
 _STEPS_SUMMED_AT_ONCE = 64
 _FURTHEST_REACH = 100_000
-
-Failure = tuple[float, float, float]  # a `Violation` without its name
 
 
 class Buffered:
@@ -35,7 +34,7 @@ class Buffered:
 
     def reset(self) -> None:
         """Begin a new trace."""
-        self._samples, self._summing, self._residuals = 0, True, self._summary.first_residuals
+        self._samples, self._summing, self._residuals = 0, not self._graph.looks_back, self._summary.first_residuals
         self._reported: set[int] = set()  # the steps held at which a body has failed
         self._failed: set[int] = set()  # conjuncts
         self._hold(self._first, 0, self._first.rows[:0])
@@ -54,13 +53,16 @@ class Buffered:
 
     def finish(self) -> list[Failure]:
         """End the trace, and return the new failures."""
-        held = self._held
-        held.restart(held.base, held.rows[: self._samples - held.base], self._samples, self._samples)
+        self._held.restart(self._held.base, self.rows(), self._samples, self._samples)
         return list(self._evaluate())
 
     def of(self, primitive: int) -> tuple[float, float]:
         """The bounds on a leaf or a connective."""
         return self._summary.of(primitive)
+
+    def rows(self) -> np.ndarray:
+        """The steps held, which are all if the graph `looks_back`."""
+        return self._held.rows[: self._samples - self._held.base]
 
     def _evaluate(self) -> Iterator[Failure]:
         bounds, base, now = self._held.run(), self._held.base, self._samples - 1
@@ -79,8 +81,7 @@ class Buffered:
             self._failed.add(number)
 
     def _make_room(self) -> None:
-        held = self._held
-        rows = held.rows[: self._samples - held.base]
+        held, rows = self._held, self.rows()
         if self._summing:
             try:
                 self._residuals = self._progression.advance(self._residuals, held.bounds)

@@ -4,7 +4,21 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from stl_gym.logic.semantics.primitives import MAX, MIN, Affine, Constant, Extreme, Graph, Margin, Previous, Span
+from stl_gym.logic.semantics.primitives import (
+    MAX,
+    MIN,
+    Affine,
+    Constant,
+    Extreme,
+    Graph,
+    Input,
+    Margin,
+    PastWindow,
+    Previous,
+    Primitive,
+    Since,
+    Span,
+)
 
 UNBOUNDED = 2**62  # the length that a trace of unknown length is lowered for
 
@@ -53,18 +67,32 @@ class Circuit(Graph):
     def add(self, primitive: Any) -> int:
         return super().add(primitive)
 
-    def copy_from(self, source: Graph, roots: Sequence[int], spans: Mapping[int, Span]) -> list[int]:
-        """Add primitives of another graph that do not look ahead. ``spans`` are the steps at which they are read."""
-        copies: dict[int, int] = {}
-        for number in needed(source, roots):
+    def copy_from(
+        self, source: Graph, roots: Sequence[int], spans: Mapping[int, Span], inputs: Sequence[int] = ()
+    ) -> list[int]:
+        """Add primitives of another graph that do not look ahead, and return the streams of its ``roots``.
+
+        ``spans`` are the steps at which they are read. Those among ``inputs`` are read from the columns instead.
+        """
+        copies = {number: self.add(Input(column)) for column, number in enumerate(inputs)}
+        for number in (number for number in needed(source, roots) if number not in copies):
             primitive = source.primitives[number]
             operands = tuple(copies[operand] for operand in primitive.operands)
-            copies[number] = copy = self.add(primitive._replace(operands=operands))  # type: ignore[arg-type]
+            copies[number] = copy = self._causal(primitive._replace(operands=operands))  # type: ignore[arg-type]
             if isinstance(primitive, Margin) and number in spans:
                 self.atoms.setdefault(copy, source.atoms[number])
                 firsts, lasts = zip(spans[number], self.read.get(copy, spans[number]), strict=True)
                 self.read[copy] = min(firsts), min(max(lasts), UNBOUNDED)
         return [copies[root] for root in roots]
+
+    def _causal(self, primitive: Primitive) -> int:
+        match primitive:
+            case PastWindow(sign, first, last, (operand,)):
+                return self.trailing(sign, operand, first, last)
+            case Since(first, last, (left, right)):
+                then = self.since(MAX, left, right, None if last is None else last - first)
+                return self.join(MIN, self.delayed(then, first, -math.inf), self.trailing(MIN, left, 0, first - 1))
+        return self.add(primitive)
 
     def onwards(self, step: int) -> int:
         """True from this step on."""

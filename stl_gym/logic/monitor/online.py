@@ -1,27 +1,26 @@
 """Bounds on a trace's final robustness, while its states still arrive."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from stl_gym.errors import StlGymError, require_known, require_whole
-from stl_gym.logic.analysis.structure import signals_read
 from stl_gym.logic.backends.timelines import as_robustness
-from stl_gym.logic.engine import not_finite
-from stl_gym.logic.formula import And, Formula
+from stl_gym.logic.engine import Engine, not_finite
+from stl_gym.logic.formula import And, Formula, operator_text
 from stl_gym.logic.monitor.bounds import UNKNOWN
 from stl_gym.logic.monitor.circuit import UNBOUNDED, Circuit
 from stl_gym.logic.monitor.circuit_kernels import ALARMS, FAULT_STEP, SAME
-from stl_gym.logic.monitor.program import Program, entry_point
+from stl_gym.logic.monitor.program import Program
 from stl_gym.logic.monitor.results import Part, Status, Violation, status_of
-from stl_gym.logic.monitor.states import StateReader
-from stl_gym.logic.monitor.watch import Watch
+from stl_gym.logic.monitor.stamps import Stamps, as_times, units, with_units
+from stl_gym.logic.monitor.states import reader_for
+from stl_gym.logic.monitor.watch import TimedWatch, Watch
 from stl_gym.logic.rules import Rules
 from stl_gym.logic.semantics.primitives import MIN
-from stl_gym.logic.semantics.time import in_steps
 from stl_gym.logic.syntax.parser import parse
 
 Formulas: TypeAlias = str | Formula | Iterable[str | Formula] | Mapping[str, str | Formula]
@@ -53,6 +52,8 @@ class SignalMonitor:
         horizon: int | None = None,
         rules: str = Rules.SAMPLED,
         period: float | None = None,
+        intervals: str | None = None,
+        booleans: Collection[str] = (),
     ) -> None:
         self.formulas, self.horizon, self.rules = named_formulas(formula), horizon, Rules.named(rules)
         formulas = tuple(self.formulas.values())
@@ -60,13 +61,22 @@ class SignalMonitor:
         if horizon is not None:
             require_whole("The horizon", horizon, least=0, most=UNBOUNDED // 4)
         signals = [signals] if isinstance(signals, str) else signals
-        read = list(dict.fromkeys(name for each in formulas for name in signals_read(each, regions or {})))
-        self.signals = tuple(read if signals is None else signals)
-        self._reader, circuit = StateReader(self.signals, read, ordered=signals is not None), Circuit(self.signals)
-        self._watches = {
-            name: Watch(in_steps(each, period), circuit, self.signals, regions, horizon, self.rules)
-            for name, each in self.formulas.items()
-        }
+        self._reader = reader_for(formulas, regions or {}, signals, booleans if signals is None else signals)
+        self.signals, circuit = self._reader.signals, Circuit(self._reader.inputs)
+        marked = {name: with_units(each, intervals) for name, each in self.formulas.items()}
+        self._stamps, self._watches = Stamps(marked.values(), period, intervals), dict[str, Watch]()
+        for name, each in marked.items():
+            if period is not None or "s" not in (bounds := units(each)):
+                engine = Engine([each], self._reader.inputs, regions, self.rules, period)
+                self._watches[name] = Watch(engine, circuit, horizon)
+                continue
+            if len(bounds) > 1 or horizon is not None:
+                other = operator_text(bounds[None if None in bounds else "steps"]) if len(bounds) > 1 else "the horizon"
+                raise StlGymError(
+                    f"{operator_text(bounds['s'])} counts time, but {other} counts steps. For both, give the "
+                    "`period` of evenly spaced samples."
+                )
+            self._watches[name] = TimedWatch(each, self._reader.inputs, regions, self.rules, circuit, self._stamps)
         self._compile(circuit)
         self._bind()
         self.reset()
@@ -77,32 +87,41 @@ class SignalMonitor:
         # So many samples need the circuit alone.
         self._quick = 0 if self._followers else UNBOUNDED if self.horizon is None else self.horizon
         self._program.reset()
+        self._stamps.reset()
         for follower in self._followers.values():
             follower.reset()
         return self._conclude([], [])
 
-    def step(self, state: Any) -> Status:
+    def step(self, state: Any, time: Any = None) -> Status:
         """Take the next state, starting with that of step 0, and return the new status.
 
-        The state is a mapping by name, or ``(signals,)`` in order. If this raises, the monitor stays as it was.
+        The state is a mapping by name, or ``(signals,)`` in order. Its ``time`` is in seconds, or a date or a
+        duration. If this raises, the monitor stays as it was.
         """
         row = self._read(state)
         if self.samples >= self._quick:
-            return self._take(row)
-        outcome = self._advance()
-        if outcome != SAME:
+            return self._take(row, None if time is None else np.array([self._stamps.checked(time)]))
+        stamp = None if time is None else self._stamps.checked(time)
+        if (outcome := self._advance()) != SAME:
             if outcome >= 0:
                 raise self._undefined(outcome, row)
             self.status = status_of(self._cells[self._lower], self._cells[self._upper])
         self.samples += 1
+        self._stamps.latest = stamp
         return self.status
 
-    def feed(self, samples: Any) -> Status:
+    def feed(self, samples: Any, time: Any = None) -> Status:
         """Take many states, as `step` would one by one. If this raises, the monitor has taken none of them.
 
-        ``samples`` is a mapping or a data frame of columns, or an array ``(samples, signals)``.
+        Args:
+            samples: a mapping or a data frame of columns, or an array ``(samples, signals)``.
+            time: the stamps ``(samples,)``; or the name of their column, which by default is found by its name, as
+                `check` finds it. ``""`` means none.
         """
-        return self._take(self._read_block(samples))
+        states, times = self._read_block(samples, time)
+        if times is not None and times.shape != (len(states),):
+            raise StlGymError(f"There are {len(states)} samples, but time stamps of the shape {times.shape}.")
+        return self._take(states, times)
 
     def finish(self) -> Status:
         """End the trace here. Both bounds are then its exact robustness."""
@@ -112,7 +131,7 @@ class SignalMonitor:
                 f"{self.horizon} steps. For a trace that may end early, give no horizon."
             )
         for watch in self._watches.values():
-            watch.engine.check_length(self.samples)
+            watch.check_length(self.samples)
         return self._conclude([], []) if self._has_ended else self._end([], [])
 
     @property
@@ -156,9 +175,9 @@ class SignalMonitor:
         """A state, in the reader's own row ``(1, signals)``, which is where the circuit looks for it."""
         return self._reader.read(state)
 
-    def _read_block(self, samples: Any) -> np.ndarray:
-        """States as doubles ``(samples, signals)``."""
-        return self._reader.block(samples)
+    def _read_block(self, samples: Any, time: Any) -> tuple[np.ndarray, np.ndarray | None]:
+        """States ``(samples, signals)``, and their stamps in seconds."""
+        return self._reader.block(samples), as_times(time)
 
     def _compile(self, circuit: Circuit) -> None:
         taps: list[int] = []
@@ -179,7 +198,7 @@ class SignalMonitor:
         self._lower, self._upper = self._program.cells[lower], self._program.cells[upper]
 
     def _bind(self) -> None:
-        self._advance = partial(entry_point(), *self._program.arguments(self._reader.row))
+        self._advance = self._program.stepper(self._reader.row)
         self._cells: Any = self._program.memory.data  # quicker to index than an array
         self._header = self._program.table.data
 
@@ -190,20 +209,24 @@ class SignalMonitor:
         lower, upper = (self._cells[self._program.cells[side]] for side in watch.obligations.bounds[primitive])
         return (lower, upper) if self.samples else UNKNOWN
 
-    def _take(self, states: np.ndarray) -> Status:
+    def _take(self, states: np.ndarray, times: np.ndarray | None) -> Status:
         if self._has_ended:
             raise StlGymError(f"The trace has ended at step {self.samples - 1}. Call reset() to begin another.")
         room = math.inf if self.horizon is None else self.horizon + 1 - self.samples
         if len(states) > room:
             raise StlGymError(f"The trace ends at step {self.horizon}, so {room} samples fit, not {len(states)}.")
+        if not len(states):
+            return self._conclude([], [])
+        ticks = self._stamps.ticks(times)
         outcome, taps, log = self._program.run(states, tap=bool(self._followers))
         if outcome >= 0:
             raise self._undefined(outcome, states)
         self.samples += len(states)
+        self._stamps.latest, self._stamps.tick = None if times is None else times.item(-1), ticks.item(-1)
         others = [
             Violation(name, *failure)
             for name, follower in self._followers.items()
-            for failure in follower.take(taps[:, self._columns[name]])
+            for failure in follower.take(taps[:, self._columns[name]], ticks)
         ]
         return self._end([log], others) if len(states) == room else self._conclude([log], others)
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import cache
+from functools import partial
 from typing import Any
 
 import numba
@@ -16,13 +16,17 @@ from stl_gym.logic.monitor.circuit import Circuit, Delay, Latch, Mask, Trailing,
 from stl_gym.logic.semantics.primitives import Margin, Previous, Span
 
 _NOTHING = np.empty((0, 0))
+_ENTRY_POINTS: dict[Any, Callable[..., Any]] = {}
 
 
-@cache
-def entry_point() -> Callable[..., int]:
-    """`advance` without the dispatcher, whose look at the arguments' types would take longer than a step."""
-    examples = np.empty(0, op.INSTRUCTION), np.empty(0, np.int64), np.empty(0), _NOTHING, _NOTHING, _NOTHING, 0
-    return kernels.advance.compile(tuple(map(numba.typeof, examples)))  # type: ignore[attr-defined]
+def entry_point(loop: Any, arguments: Sequence[Any]) -> Callable[..., Any]:
+    """A kernel without its dispatcher, whose look at the types would take longer than a step.
+
+    Nothing checks the arguments then, so every call must have the types of the first.
+    """
+    if loop not in _ENTRY_POINTS:
+        _ENTRY_POINTS[loop] = loop.compile(tuple(map(numba.typeof, arguments)))
+    return _ENTRY_POINTS[loop]
 
 
 class CircuitWriter(_Writer):
@@ -35,6 +39,7 @@ class CircuitWriter(_Writer):
         self.cells = 0
         self.row: dict[int, int] = {}
         self.margins: dict[int, int] = {}  # by their instruction
+        self._remembered: list[tuple[int, int]] = []
 
     def keep(self, code: int, x: int, y: int = 0, sign: float = 0.0, initial: float = -math.inf, size: int = 1) -> int:
         """Append an instruction with ``size`` numbers of state, and return where these lie."""
@@ -45,7 +50,6 @@ class CircuitWriter(_Writer):
 
     def write_all(self, spans: Mapping[int, Span], roots: Sequence[int]) -> None:
         """Write the margins in ``spans`` first, so that no state has changed if one has no value; then the roots."""
-        remembered: list[tuple[int, int]] = []
         for number in dict.fromkeys([*needed(self.graph, spans), *needed(self.graph, roots)]):
             primitive: Any = self.graph.primitives[number]
             inputs, self.row[number] = [self.row[operand] for operand in primitive.operands], self.rows
@@ -54,18 +58,18 @@ class CircuitWriter(_Writer):
                 scale, offset, holds_at_zero, _ = primitive
                 self._emit(op.MARGIN, 1, inputs[0], len(self.operands), holds_at_zero, scale, offset)
                 self.operands += spans.get(number, (0, -1))
-            elif not self._temporal(primitive, inputs, remembered):
+            elif not self._temporal(primitive, inputs):
                 self.row[number] = self._primitive(primitive, inputs, 0, 1)
-        for row, cell in remembered:
+        for row, cell in self._remembered:
             self._emit(kernels.REMEMBER, 0, row, extra=cell)
 
-    def _temporal(self, primitive: object, inputs: list[int], remembered: list[tuple[int, int]]) -> bool:
+    def _temporal(self, primitive: object, inputs: list[int]) -> bool:
         match primitive:
             case Mask(first, last):
                 self._emit(kernels.MASK, 1, first, -1 if last is None else last)
             case Previous(initial):
                 cell = self.keep(kernels.PREVIOUS, inputs[0], initial is None, initial=initial or 0.0)
-                remembered.append((inputs[0], cell))
+                self._remembered.append((inputs[0], cell))
             case Delay(steps, initial):
                 self.keep(kernels.DELAY, inputs[0], steps, initial=initial, size=steps)
             case Trailing(sign, None):
@@ -110,12 +114,13 @@ class Program:
             self.memory[cell : (cell := cell + count)] = value
         self.table[kernels.NOW] = self.table[kernels.ALARMS] = 0
 
-    def arguments(self, state: np.ndarray) -> tuple[Any, ...]:
-        """What `entry_point` takes to read one ``state`` ``(1, signals)``, with alarms going to ``log``."""
-        return self.code, self.table, self.memory, state, _NOTHING, self.log, 0
+    def stepper(self, state: np.ndarray) -> Callable[[], int]:
+        """`advance`, bound to one ``state`` ``(1, signals)``, with alarms going to ``log``."""
+        arguments = self.code, self.table, self.memory, state, _NOTHING, self.log, 0
+        return partial(entry_point(kernels.advance, arguments), *arguments)
 
     def run(self, states: np.ndarray, tap: bool = False, beyond: int = 0) -> tuple[int, np.ndarray, np.ndarray]:
-        """Take C-contiguous doubles ``(samples, signals)``, or run on ``beyond`` the end. A fault changes nothing.
+        """Take states ``(samples, signals)``, or run on ``beyond`` the end. A fault changes nothing.
 
         Returns:
             What `advance` does; the taps ``(samples, taps)``, if asked for; and the alarms ``(count, 3)``.
@@ -124,7 +129,8 @@ class Program:
         before = state.copy() if len(states) > kernels.LANES else None
         taps = np.empty((steps, len(self._taps))) if tap else _NOTHING
         log = np.empty((steps * len(self.log), 3))  # pages that are never written take no memory
-        outcome = entry_point()(self.code, self.table, self.memory, states, taps, log, beyond)
+        arguments = self.code, self.table, self.memory, np.ascontiguousarray(states, float), taps, log, beyond
+        outcome = entry_point(kernels.advance, arguments)(*arguments)
         if outcome >= 0 and before is not None:
             state[:] = before
         return outcome, taps, log[: self.table[kernels.ALARMS]]

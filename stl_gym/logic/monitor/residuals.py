@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stl_gym.logic.monitor.bounds import LOWER, Bounds, TimeInvariant, is_unbounded
+from stl_gym.logic.monitor.circuit import needed
 from stl_gym.logic.semantics.primitives import MAX, MIN, Affine, Constant, Extreme, Graph, Input, Until, Window
 
 _MOST_TERMS = 256
@@ -77,17 +78,18 @@ class Progression:
     """Takes ``steps`` steps at a time out of residuals over a graph's primitives.
 
     ``reach`` is how far past a step the windows look, with unbounded operators counting for nothing.
+    Windows that look back count too, since the last step held must see nothing that is known.
     """
 
     def __init__(self, graph: Graph, roots: Iterable[int], steps: int) -> None:
         self.steps, self._primitives = steps, graph.primitives
         self._open: set[int] = set()  # those that hold an unbounded operator, and so never become a number
         reaches, depths = dict[int, int](), dict[int, int]()
-        for number in graph.spans(roots):
+        for number in needed(graph, roots):
             primitive = graph.primitives[number]
             if is_unbounded(primitive) or self._open.intersection(primitive.operands):
                 self._open.add(number)
-            ahead = 0 if is_unbounded(primitive) else getattr(primitive, "last", 0)
+            ahead = 0 if is_unbounded(primitive) else getattr(primitive, "last", 0) or getattr(primitive, "first", 0)
             reaches[number] = ahead + max((reaches[operand] for operand in primitive.operands), default=0)
             depths[number] = is_unbounded(primitive) + max((depths[each] for each in primitive.operands), default=0)
         self.reach, self._depth = max(reaches.values()), max(depths.values())
@@ -113,14 +115,14 @@ class Progression:
         return {key: substituted(residual) for key, residual in residuals.items()}
 
     def _needed(self, futures: Iterable[FutureValue]) -> list[tuple[int, int]]:
-        needed = {(future.primitive, future.sign) for future in futures}
+        wanted = {(future.primitive, future.sign) for future in futures}
         for number in sorted(self._open, reverse=True):
             primitive = self._primitives[number]
             for sign in (1, -1):
-                if (number, sign) in needed:
+                if (number, sign) in wanted:
                     passed = -sign if isinstance(primitive, Affine) else sign
-                    needed.update((operand, passed) for operand in primitive.operands)
-        return sorted(needed)
+                    wanted.update((operand, passed) for operand in primitive.operands)
+        return sorted(wanted)
 
     def _at(self, columns: Mapping[tuple[int, int], list[Residual]], number: int, sign: int, step: int) -> Residual:
         return columns[number, sign][step] if step < self.steps else pending(number, sign, step - self.steps)

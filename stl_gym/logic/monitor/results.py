@@ -3,8 +3,12 @@
 from typing import Literal, NamedTuple
 
 from stl_gym.errors import StlGymError
+from stl_gym.logic.backends.instructions import CERTAIN
 from stl_gym.logic.backends.robustness_kernels import SIGNED_ZERO
+from stl_gym.logic.backends.timelines import as_robustness
 from stl_gym.logic.formula import Formula
+
+_SHOWN = {sign * value: as_robustness(sign * value) for value in (SIGNED_ZERO, CERTAIN) for sign in (1, -1)}
 
 
 class Status(NamedTuple):
@@ -41,8 +45,10 @@ class Violation(NamedTuple):
     robustness: float  # the formula's is at most this
 
 
+Failure = tuple[float, float, float]  # a `Violation` without its name
+
+
 def status_of(lower: float, upper: float) -> Status:
     """The status for two bounds, in which the sign of `SIGNED_ZERO` still tells the verdict."""
     verdict = "satisfied" if lower > 0 else "violated" if upper < 0 else "undecided"
-    lower, upper = 0.0 if abs(lower) == SIGNED_ZERO else lower, 0.0 if abs(upper) == SIGNED_ZERO else upper
-    return tuple.__new__(Status, (lower, upper, verdict))  # takes half the time of Status(...)
+    return tuple.__new__(Status, (_SHOWN.get(lower, lower), _SHOWN.get(upper, upper), verdict))  # quicker than Status()

@@ -5,6 +5,7 @@ import pickle
 
 import numpy as np
 import oracle
+import pandas as pd
 import pytest
 from random_formulas import BOXES, SIGNALS, RandomFormulas, columns
 
@@ -174,3 +175,64 @@ def test_extreme_shapes_are_followed_or_refused():
     assert monitor.finish() == (1, 1, "satisfied")
     with pytest.raises(StlGymError, match="a monitor's limit is 100,000"):
         Monitor("G (p > 0 -> F[0,5000000] (q > 0 & F p > 0))")
+
+
+def test_several_formulas_each_report_new_violations_without_a_reset():
+    formulas = {
+        "cap": "G p < 5",
+        "reply": "G (p > 0 -> F[0,2] q > 0)",
+        "chain": "G (p > 0 -> F[0,1] (q > 0 & F[0,1] q > 0))",  # on the general path
+        "goal": "F[0,1] q > 0",
+        "any": "F q > 0",
+    }
+    monitor, found = Monitor(formulas, ["p", "q"]), []
+    for state in zip([6, 0, 0, 7, 0, 0, 1], [-1, -1, -1, -1, -1, 1, -1], strict=True):
+        status = monitor.step(state)
+        found.append(sorted((each.name, each.at) for each in monitor.violations))
+    assert found == [[("cap", 0)], [("chain", 0), ("goal", 1)], [("reply", 0)], [("cap", 3)], [("chain", 3)], [], []]
+    assert status == (-math.inf, -2, "violated") and monitor.statuses["any"] == (1, math.inf, "satisfied")
+    assert [str(part.subformula) for part in monitor.parts("cap")] == ["G (p < 5)", "p < 5"]
+    monitor.finish()
+    assert sorted(monitor.violations) == [("chain", 6, 6, -1), ("reply", 6, 6, -1)]
+    assert list(Monitor(["G p > 0", parse("F p > 1")]).statuses) == ["G p > 0", "F (p > 1)"]
+
+
+def test_a_block_comes_in_the_forms_that_check_takes():
+    states = np.array([[0, 0, 0], [4, 4, 0], [8, 4, 0.0]])
+    columns = {"x": states[:, 0], "y": states[:, 1].tolist(), "note": "anything"}
+    expected = stl_gym.check("G !r3", states).robustness
+    for samples in (states, states.tolist(), np.asfortranarray(states), columns, pd.DataFrame(columns)):
+        assert Monitor("G !r3", horizon=2).feed(samples) == (expected, expected, "violated")
+
+
+@pytest.mark.parametrize(
+    ("samples", "message"),
+    [
+        ([-5] * 600 + [math.nan], "no finite value at step 601"),
+        ([-5] * 1000, "999 samples fit, not 1000"),
+        ({"q": [1]}, "lack the signal 'p'"),
+        ([[1, 2]], r"shape \(samples, 1\)"),
+    ],
+)
+def test_a_bad_block_is_not_taken_at_all(samples, message):
+    monitor = Monitor("G F[0,1] p - prev(p) > -9", horizon=999)
+    monitor.step(3)
+    with pytest.raises(StlGymError, match=message):
+        monitor.feed(samples)
+    assert (monitor.feed([]).upper, monitor.feed([2, 0]).upper, monitor.samples) == (math.inf, 8, 3)
+
+
+def test_boolean_and_text_signals_equality_and_the_past():
+    text = 'G (mode == "AUTO" & gear == 3 -> once[0,1] brake)'
+    columns = {"mode": ["IDLE", "AUTO", "AUTO"], "gear": [3, 3, 3], "brake": [True, False, False]}
+    rows = list(zip(*columns.values(), strict=True))
+    by_name, in_order = Monitor(text), Monitor(text, list(columns))
+    assert [by_name.step(dict(zip(columns, row, strict=True))).upper for row in rows] == [math.inf] * 2 + [-math.inf]
+    assert [in_order.step(row).verdict[0] for row in rows] == list("uuv")
+    for samples in (columns, pd.DataFrame(columns), rows):
+        in_order.reset(), in_order.feed(samples)
+        assert in_order.violations == [(text, 2, 2, -math.inf)]
+    with pytest.raises(StlGymError, match="'mode' must be text"):
+        by_name.step({"mode": 1, "gear": 3, "brake": True})
+    with pytest.raises(StlGymError, match="must be 0 or 1"):
+        by_name.step({"mode": "IDLE", "gear": 3, "brake": 0.5})
