@@ -6,9 +6,10 @@ from .agents.evaluation import evaluate as evaluate
 from .agents.exporting import export as export
 from .embeddings.stl2vec.training import embed as embed
 from .envs.portable import portable_spec as portable_spec
+from .envs.reward import StlReward as StlReward
+from .envs.vector_reward import VectorStlReward as VectorStlReward
 from .envs.wrappers import DeclareHorizon as DeclareHorizon
 from .envs.wrappers import NumericInfo as NumericInfo
-from .envs.wrappers import StlReward as StlReward
 from .envs.wrappers import VectorNumericInfo as VectorNumericInfo
 from .errors import JobError as JobError
 from .errors import StlGymError as StlGymError

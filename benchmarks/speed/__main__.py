@@ -26,6 +26,7 @@ CASES = {
     "suite": "the 369 formulas, against stlcg++ and stljax",
     "grid": "one formula at many sizes, against stlcg++ and stljax",
     "long_trace": "a million samples, against RTAMT",
+    "monitoring": "steps, blocks and whole traces, against SENTIL, mstlo and Reelay; and StlReward",
     "bans": "the whole path beside the samples alone",
     "planning": "the 369 formulas, against IPOPT",
     "scenarios": "three other worlds, against stlpy",

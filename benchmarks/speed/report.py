@@ -11,6 +11,7 @@ from pathlib import Path
 from stl_gym.workflows.tables import markdown_table
 
 _PACKAGES = "stl-gym numpy numba torch gymnasium casadi stable-baselines3 stlcgpp stljax jax rtamt stlpy"
+_PACKAGES += " sentil mstlo-python reelay"
 
 
 def _rounded(value):

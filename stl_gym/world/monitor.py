@@ -10,7 +10,7 @@ from stl_gym.errors import StlGymError, nearest_hint
 from stl_gym.logic.analysis.structure import region_names
 from stl_gym.logic.formula import Formula
 from stl_gym.logic.monitor.online import Formulas, SignalMonitor, named_formulas
-from stl_gym.logic.monitor.stamps import as_seconds, as_times
+from stl_gym.logic.monitor.stamps import as_seconds, as_times, units, with_units
 from stl_gym.logic.monitor.states import reader_for
 from stl_gym.logic.rules import Rules
 from stl_gym.traces.frames import from_columns
@@ -52,6 +52,7 @@ class Monitor(SignalMonitor):
         horizon: the trace's last step. Without one, the trace ends when `finish` is called.
         rules: by default ``"strict"`` if there is a world, and otherwise ``"sampled"``.
         period: the seconds between evenly spaced samples. Without it, bounds in time need each sample's ``time``.
+            Where the path counts, it is by default the ``dt`` of the ``world`` given.
         intervals: what a bound with no unit counts: ``"rows"``, or ``"time"`` in seconds. It must be given if there
             are such bounds, no period, and time stamps that are not 1 apart.
     """
@@ -74,7 +75,13 @@ class Monitor(SignalMonitor):
         regions, states = (self.world.conditions, self.world.dynamics.states) if self.world else ({}, ())
         if signals is None and states and set(reader_for(formulas, regions, None, booleans).signals) <= set(states):
             signals = states
-        super().__init__(named, signals, regions, horizon, rules_for(self.world, rules), period, intervals, booleans)
+        judged_by, is_timed = (
+            rules_for(self.world, rules),
+            any("s" in units(with_units(x, intervals)) for x in formulas),
+        )
+        if period is None and is_timed and world is not None and self.world and judged_by.whole_path:
+            period = self.world.dt
+        super().__init__(named, signals, regions, horizon, judged_by, period, intervals, booleans)
 
     def _read_block(self, samples: Any, time: Any) -> tuple[np.ndarray, np.ndarray | None]:
         if not hasattr(samples, "keys"):

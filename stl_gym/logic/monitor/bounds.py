@@ -37,6 +37,11 @@ def is_unbounded(primitive: object) -> bool:
     return isinstance(primitive, Window | Until) and primitive.last in (None, UNBOUNDED - 1)
 
 
+def _is_previously(primitive: object) -> bool:
+    """Whether this is ``prev`` of a condition. That of a number has no initial value."""
+    return isinstance(primitive, primitives.Previous) and primitive.initial is not None
+
+
 class TimeInvariant(Graph):
     """Its inputs are the primitives of ``source`` that each sample makes ``known``, then the ``masks``.
 
@@ -56,7 +61,7 @@ class TimeInvariant(Graph):
             primitive = source.primitives[number]
             if isinstance(primitive, Window | Until | Pad) or ahead.intersection(primitive.operands):
                 ahead.add(number)
-            elif isinstance(primitive, primitives.Margin | PastWindow | Since):
+            elif isinstance(primitive, primitives.Margin | PastWindow | Since) or _is_previously(primitive):
                 self.known.append(number)
         # A past operator around a future one needs steps that would otherwise be summed up.
         self.looks_back = any(isinstance(source.primitives[number], PastWindow | Since) for number in ahead)

@@ -100,7 +100,7 @@ class SignalMonitor:
         """
         row = self._read(state)
         if self.samples >= self._quick:
-            return self._take(row, None if time is None else np.array([self._stamps.checked(time)]))
+            return self.take(row, None if time is None else np.array([self._stamps.checked(time)]))
         stamp = None if time is None else self._stamps.checked(time)
         if (outcome := self._advance()) != SAME:
             if outcome >= 0:
@@ -121,7 +121,29 @@ class SignalMonitor:
         states, times = self._read_block(samples, time)
         if times is not None and times.shape != (len(states),):
             raise StlGymError(f"There are {len(states)} samples, but time stamps of the shape {times.shape}.")
-        return self._take(states, times)
+        return self.take(states, times)
+
+    def take(self, states: np.ndarray, times: np.ndarray | None = None) -> Status:
+        """Step on what has been read already: ``(samples, inputs)`` as a `StateReader` gives them, and seconds."""
+        if self._has_ended:
+            raise StlGymError(f"The trace has ended at step {self.samples - 1}. Call reset() to begin another.")
+        room = math.inf if self.horizon is None else self.horizon + 1 - self.samples
+        if len(states) > room:
+            raise StlGymError(f"The trace ends at step {self.horizon}, so {room} samples fit, not {len(states)}.")
+        if not len(states):
+            return self._conclude([], [])
+        ticks = self._stamps.ticks(times)
+        outcome, taps, log = self._program.run(states, tap=bool(self._followers))
+        if outcome >= 0:
+            raise self._undefined(outcome, states)
+        self.samples += len(states)
+        self._stamps.latest, self._stamps.tick = None if times is None else times.item(-1), ticks.item(-1)
+        others = [
+            Violation(name, *failure)
+            for name, follower in self._followers.items()
+            for failure in follower.take(taps[:, self._columns[name]], ticks)
+        ]
+        return self._end([log], others) if len(states) == room else self._conclude([log], others)
 
     def finish(self) -> Status:
         """End the trace here. Both bounds are then its exact robustness."""
@@ -208,27 +230,6 @@ class SignalMonitor:
         assert watch.obligations
         lower, upper = (self._cells[self._program.cells[side]] for side in watch.obligations.bounds[primitive])
         return (lower, upper) if self.samples else UNKNOWN
-
-    def _take(self, states: np.ndarray, times: np.ndarray | None) -> Status:
-        if self._has_ended:
-            raise StlGymError(f"The trace has ended at step {self.samples - 1}. Call reset() to begin another.")
-        room = math.inf if self.horizon is None else self.horizon + 1 - self.samples
-        if len(states) > room:
-            raise StlGymError(f"The trace ends at step {self.horizon}, so {room} samples fit, not {len(states)}.")
-        if not len(states):
-            return self._conclude([], [])
-        ticks = self._stamps.ticks(times)
-        outcome, taps, log = self._program.run(states, tap=bool(self._followers))
-        if outcome >= 0:
-            raise self._undefined(outcome, states)
-        self.samples += len(states)
-        self._stamps.latest, self._stamps.tick = None if times is None else times.item(-1), ticks.item(-1)
-        others = [
-            Violation(name, *failure)
-            for name, follower in self._followers.items()
-            for failure in follower.take(taps[:, self._columns[name]], ticks)
-        ]
-        return self._end([log], others) if len(states) == room else self._conclude([log], others)
 
     def _end(self, logs: list[np.ndarray], others: list[Violation]) -> Status:
         self._has_ended, self._quick = True, 0

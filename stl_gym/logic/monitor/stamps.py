@@ -46,7 +46,8 @@ def _ends(part: Any) -> list[Any]:
 def as_seconds(time: Any) -> float:
     """A number, a date or a duration, in seconds."""
     if isinstance(time, np.datetime64 | np.timedelta64):
-        return float((np.asarray(time) - type(time)(0, "s")) / np.timedelta64(1, "s"))
+        since: Any = time - np.datetime64(0, "s") if isinstance(time, np.datetime64) else time
+        return float(since / np.timedelta64(1, "s"))
     if isinstance(time, datetime.datetime):
         return (time if time.tzinfo else time.replace(tzinfo=datetime.UTC)).timestamp()
     if isinstance(time, datetime.timedelta):

@@ -1,6 +1,7 @@
 """One of a monitor's formulas: its primitives, its place in the shared circuit, and the way that it is followed."""
 
 import copy
+import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -19,7 +20,8 @@ from stl_gym.logic.monitor.results import Part, status_of
 from stl_gym.logic.monitor.stamps import TICK, Stamps
 from stl_gym.logic.monitor.streams import NotCausalError
 from stl_gym.logic.monitor.timed import Timed
-from stl_gym.logic.semantics.primitives import Margin, Until, Window
+from stl_gym.logic.semantics.lowering import End
+from stl_gym.logic.semantics.primitives import Margin, PastWindow, Previous, Until, Window
 from stl_gym.logic.semantics.subformulas import SubformulaGraph
 from stl_gym.logic.semantics.time import in_steps
 
@@ -34,6 +36,7 @@ class Watch:
 
     obligations: Obligations | None = None
     follower: Buffered | Timed | None = None
+    _lowering = SubformulaGraph
 
     def __init__(self, engine: Engine, circuit: Circuit, horizon: int | None) -> None:
         self._engine, self._horizon, formula = engine, horizon, engine.formulas[0]
@@ -42,7 +45,7 @@ class Watch:
         if horizon is not None:
             engine.check_length(horizon + 1)
         self._lengths = (self._need, UNBOUNDED) if horizon is None else (horizon + 1, horizon + 1)
-        self._source = SubformulaGraph(formula, engine.signals, engine.regions, UNBOUNDED, engine.scoring_rules)
+        self._source = self._lowering(formula, engine.signals, engine.regions, UNBOUNDED, engine.scoring_rules)
         self.root, self._entries = self._source.root.primitive, self._source.entries()
         self._graph = TimeInvariant(self._source, self.root)
         self.reach = Progression(self._graph, self._graph.leaves.values(), 1).reach
@@ -95,10 +98,22 @@ class Watch:
         return HeldSteps(graph, roots, steps + 2 * Progression(graph, roots, 1).reach + 3)
 
 
+class _TickGraph(SubformulaGraph):
+    """``prev`` steps by a sample. A rise or a fall steps by a tick, and so is an instant."""
+
+    def _meaning(self, formula: f.Formula, sign: int, end: End) -> int:
+        number = super()._meaning(formula, sign, end)
+        match formula, self.primitives[number]:
+            case f.Previously(), PastWindow(sign=kind, operands=operands):
+                return self.add(Previous(-kind * math.inf, operands))
+        return number
+
+
 class TimedWatch(Watch):
     """A formula with bounds in seconds, on the samples' own ``stamps``. It is lowered with a step for each `TICK`."""
 
     follower: Timed
+    _lowering = _TickGraph
 
     def __init__(
         self,
@@ -128,7 +143,7 @@ class TimedWatch(Watch):
 
     def _follow(self, circuit: Circuit) -> None:
         source, engine, graph = self._source, self._engine, self._graph
-        samples = SubformulaGraph(
+        samples = _TickGraph(
             engine.formulas[0], engine.signals, engine.regions, UNBOUNDED, engine.scoring_rules.at_samples
         )
         if len(needed(source, [self.root])) > len(needed(samples, [samples.root.primitive])):
@@ -137,15 +152,15 @@ class TimedWatch(Watch):
                 f'{_GIVE_PERIOD} Or judge the samples alone, with rules="sampled".'
             )
         for part in self._formula.walk():
-            is_timed = any(getattr(each, "interval", None) for each in part.walk())
-            if isinstance(part, f.Next) or (isinstance(part, f.Previously | f.Rise | f.Fall) and is_timed):
+            is_timed = any(getattr(each, "interval", None) or isinstance(each, f.Rise | f.Fall) for each in part.walk())
+            if isinstance(part, f.Next) or (isinstance(part, f.Previously) and is_timed):
                 raise StlGymError(f"{part} counts samples, but other bounds count time. {_GIVE_PERIOD}")
         # All that changes only at a sample, `prev` included, is left to the circuit that counts samples.
         by_samples: set[int] = set()
         for number in needed(source, graph.known):
             primitive: Any = source.primitives[number]
             span = getattr(primitive, "first", 0), getattr(primitive, "last", None)
-            if span in ((0, None), (1, 1)) and by_samples.issuperset(primitive.operands):
+            if span == (0, None) and by_samples.issuperset(primitive.operands):
                 by_samples.add(number)
         inputs = [number for number in graph.known if number in by_samples]
         spans = {number: (0, UNBOUNDED) for number in inputs if isinstance(source.primitives[number], Margin)}

@@ -28,6 +28,7 @@ BRAKE = "G (obstacle -> F[0,500ms] brake)"
         "G (p > 0.5 -> once{} q > 0)",
         "G (p > 1 -> q > -1 since{} historically{} r > -1)",
         "G (rise(p > 0) -> F{} q > 0)",
+        "G (prev(p > 0) & fall(once{} r > 0) -> F{} q > 0)",
     ],
 )
 def test_uneven_stamps_get_the_verdict_that_check_gives(shape, cases=15):

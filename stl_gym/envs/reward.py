@@ -1,0 +1,174 @@
+"""An STL reward for any Gymnasium environment."""
+
+import math
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from stl_gym.errors import StlGymError, require_known, require_whole
+from stl_gym.limits import require_memory
+from stl_gym.logic.backends.timelines import Timelines, as_robustness
+from stl_gym.logic.engine import Engine
+from stl_gym.logic.formula import Formula
+from stl_gym.logic.monitor.online import SignalMonitor
+from stl_gym.logic.monitor.states import reader_for
+from stl_gym.logic.syntax.parser import parse
+from stl_gym.world.monitor import boolean_names, rules_for, world_for
+from stl_gym.world.world import WorldLike
+
+Signals = Callable[[Any], Mapping[str, Any]]
+
+
+class EpisodeJudge:
+    """What an episode's trace is worth, for `StlReward` and its vector form. `StlReward` documents the arguments.
+
+    A trace has a row from ``reader`` for each step up to the horizon; those after the latest may hold anything.
+    """
+
+    def __init__(
+        self,
+        formula: str | Formula,
+        signals: Signals,
+        reward: str,
+        horizon: int | None,
+        hold: bool,
+        world: WorldLike | None,
+        rules: str | None,
+        period: float | None,
+    ) -> None:
+        require_known("reward", reward, ("terminal", "dense"))
+        if not callable(signals):
+            raise StlGymError("signals must be a function, such as lambda observation: {'speed': observation[2]}.")
+        self.formula, self.horizon, self.is_dense, self._hold = parse(formula), horizon, reward == "dense", hold
+        self._booleans = boolean_names([self.formula])
+        loaded = world_for(self.formula, world, self._booleans)
+        regions, period = loaded.conditions if loaded else {}, loaded.dt if loaded and period is None else period
+        self.reader, self.rules = reader_for([self.formula], regions, None, self._booleans), rules_for(loaded, rules)
+        self.engine = Engine([self.formula], self.reader.inputs, regions, self.rules, period)
+        if horizon is not None:
+            require_whole("The horizon", horizon)
+            self.engine.check_length(horizon + 1)
+        elif self.is_dense or hold:
+            raise StlGymError("This environment has no max_episode_steps. A dense reward, and hold, need a horizon.")
+
+    def new_traces(self, count: int) -> np.ndarray:
+        """Room ``(count, samples, inputs)`` for so many episodes. Without a horizon, it must grow."""
+        shape = count, (self.horizon or 1) + 1, len(self.reader.inputs)
+        require_memory("An episode of this horizon", 8 * math.prod(shape))
+        return np.zeros(shape)
+
+    def finite(self, robustness: float) -> float:
+        """The robustness, if it can be a reward."""
+        if math.isinf(robustness):
+            raise StlGymError(f"{self.formula} has an infinite robustness, which cannot be a reward.")
+        return robustness
+
+    def outcome(self, trace: np.ndarray, step: int) -> dict[str, Any]:
+        """The last ``info`` of an episode that ends at this step."""
+        if self.horizon is not None:
+            trace[step + 1 :] = trace[step]
+        elif step + 1 < (needed := self.engine.samples_needed[0]):
+            raise StlGymError(
+                f"The episode ended with {step + 1} samples, but {self.formula} needs {needed}. "
+                "With a horizon, an episode may end early."
+            )
+        score, satisfied = self.engine.judge(trace[: step + 1] if self.horizon is None else trace, 0)
+        robustness, early = self.finite(float(score)), self.horizon is not None and step < self.horizon
+        undecided = early and not self._hold and not self._is_decided(trace[: step + 1])
+        return {
+            "robustness": min(robustness, 0.0) if undecided else robustness,  # or an end would be a way to satisfy `G`
+            "is_success": bool(satisfied) and not undecided,
+            "ended_early": early,
+            "undecided": undecided,
+        }
+
+    @cached_property
+    def _monitor(self) -> SignalMonitor:
+        engine = self.engine
+        return SignalMonitor(engine.formulas, None, engine.regions, self.horizon, self.rules, booleans=self._booleans)
+
+    def _is_decided(self, trace: np.ndarray) -> bool:
+        self._monitor.reset()
+        return self._monitor.take(trace).verdict != "undecided"
+
+
+class StlReward(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
+    """Replaces an environment's reward by the exact robustness of a formula on the episode's observations.
+
+    The observation from `reset` is step 0. The episode is judged when the environment ends it or at the horizon.
+    No reward follows that, so the last step gives ``terminated=True, truncated=False``, and its ``info`` holds
+    ``robustness`` and ``is_success``. The environment's own reward is in ``info["env_reward"]``.
+
+    An episode that ends before the horizon is scored as if its last signals lasted until then. It is a success only
+    if no other continuation could fail. If some could succeed and some fail, its robustness is at most 0.
+    The last ``info`` tells these cases by ``ended_early`` and ``undecided``. With no horizon, no end is early.
+
+    Args:
+        signals: from an observation to a mapping from the formula's signals to numbers.
+        reward: ``"terminal"`` pays on the last step. ``"dense"`` pays each change in the robustness that the
+            episode would have if the signals stayed as they are up to the horizon. The sum is the same.
+        horizon: the most steps in an episode; by default the environment's ``max_episode_steps``.
+        hold: the last signals of an episode that ends early do last to the horizon, so it is never undecided.
+        world: where the formula's regions come from, if it has any.
+        rules: by default ``"strict"`` if there is a world, and otherwise ``"sampled"``.
+        period: the seconds that a step takes, for bounds in time; by default the world's ``dt``.
+    """
+
+    def __init__(
+        self,
+        env: gym.Env[Any, Any],
+        formula: str | Formula,
+        signals: Signals,
+        reward: str = "terminal",
+        horizon: int | None = None,
+        hold: bool = False,
+        world: WorldLike | None = None,
+        rules: str | None = None,
+        period: float | None = None,
+    ) -> None:
+        given = {"formula": formula, "signals": signals, "reward": reward, "horizon": horizon, "hold": hold}
+        gym.utils.RecordConstructorArgs.__init__(
+            self, _disable_deepcopy=True, world=world, rules=rules, period=period, **given
+        )
+        super().__init__(env)
+        self.horizon = env.spec.max_episode_steps if horizon is None and env.spec else horizon
+        self._judge = judge = EpisodeJudge(formula, signals, reward, self.horizon, hold, world, rules, period)
+        self.formula, self.rules, self._signals = judge.formula, judge.rules, signals
+        self._traces = judge.new_traces(1)
+        self._step: int | None = None  # None outside an episode
+        self._paid = 0.0
+        if judge.is_dense:  # on so short a trace, `Engine` would spend most of its time on the call
+            graph, (root,) = judge.engine.lower(self._traces.shape[1])
+            self._held = Timelines(graph, {root: (0, 0)})
+            self._root = self._held.origins[root]
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        observation, info = self.env.reset(seed=seed, options=options)
+        self._traces[:, 0] = self._judge.reader.read(self._signals(observation))
+        self._step, self._paid = 0, 0.0
+        return observation, info
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if self._step is None:
+            raise StlGymError("There is no episode under way. Call reset() first.")
+        observation, own_reward, terminated, truncated, info = self.env.step(action)
+        judge, step, info = self._judge, self._step + 1, {**info, "env_reward": own_reward}
+        row = judge.reader.read(self._signals(observation))
+        if self.horizon is None and step == self._traces.shape[1]:
+            self._traces = np.tile(self._traces, (1, 2, 1))
+        if terminated or truncated or step == self.horizon:
+            self._traces[0, step], self._step = row, None
+            info |= judge.outcome(self._traces[0], step)
+            return observation, info["robustness"] - self._paid, True, False, info
+        if not judge.is_dense:
+            self._traces[0, step], self._step = row, step
+            return observation, 0.0, False, False, info
+        self._traces[0, step:], self._step = row, step
+        if self._held.run(self._traces):
+            judge.engine.judge(self._traces[0], 0)  # which words the error
+        robustness = judge.finite(as_robustness(self._held.values.item(self._root)))
+        reward, self._paid = robustness - self._paid, robustness
+        return observation, reward, False, False, info
