@@ -43,10 +43,19 @@ class OccupancyMap:
         """The map that a YAML file and its image describe."""
         import yaml
 
+        if Path(path).suffix.lower() in (".pgm", ".png", ".bmp"):
+            raise StlGymError(f"{path} is a map's image. Give the YAML file that names it.")
         text = read_text(path)
         try:
             return _from_description(yaml.safe_load(text), Path(path).parent)
-        except (StlGymError, yaml.YAMLError, RecursionError) as error:
+        except yaml.MarkedYAMLError as error:
+            line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+            raise StlGymError(f"{path}{line}: This is not valid YAML: {error.problem}.") from None
+        except (
+            ValueError,
+            yaml.YAMLError,
+            RecursionError,
+        ) as error:  # ours, and Python's for a date such as 2020-13-01
             raise StlGymError(f"{path}: {error}") from None
 
     @staticmethod
@@ -103,16 +112,16 @@ def _from_description(data: Any, folder: Path) -> OccupancyMap:
     if not isinstance(data, dict):
         raise StlGymError(f"A map's YAML file has the keys {', '.join(_REQUIRED)}.")
     require_keys({key: data[key] for key in data if key in _REQUIRED}, _REQUIRED)  # the map server ignores other keys
-    mode, negate = data.get("mode", "trinary"), data["negate"]
+    mode, negate = str(data.get("mode") or "trinary").lower(), data["negate"]
     require_known("mode", mode, ("trinary", "scale", "raw"))
-    if negate not in (0, 1):
+    if negate not in (0, 1, "0", "1"):
         raise StlGymError(f"negate must be 0 or 1, not {negate!r}.")
     x, y, yaw = validated(_as_numbers(data["origin"]), finite_numbers(3), "origin")
     if yaw:
         raise StlGymError(f"The origin's yaw is {yaw:g}, and a rotated map is not supported. Save it with a yaw of 0.")
     free, occupied = (validated(_as_numbers(data[key]), _SHARE, key) for key in ("free_thresh", "occupied_thresh"))
     grey, is_opaque = _read_image(folder / str(data["image"]))
-    occupancy = grey / 100 if mode == "raw" else grey / 255 if negate else 1 - grey / 255
+    occupancy = grey / 100 if mode == "raw" else grey / 255 if int(negate) else 1 - grey / 255
     blocked = ~((occupancy <= free) & (occupancy < occupied) & is_opaque)[::-1]
     resolution = validated(_as_numbers(data["resolution"]), Positive, "resolution")
     return OccupancyMap(resolution, (x, y), blocked.shape, np.packbits(blocked).tobytes())

@@ -10,7 +10,7 @@ import torch
 from PIL import Image
 
 import stl_gym
-from stl_gym import Box, Disc, Polygon, StlGymError, Suite, World
+from stl_gym import Box, Disc, OccupancyMap, Polygon, StlGymError, Suite, World
 from stl_gym.planning.problems import Problems
 from stl_gym.world.trajectory import Trajectories
 
@@ -154,6 +154,17 @@ def test_a_stored_world_holds_its_map_and_all_else(floor_plan):
     assert [World.from_data(each.to_data(), "copy") for each in (world, YARD)] == [world, YARD]
     with pytest.raises(StlGymError, match=r"floor\.pgm is missing"):
         World.load(floor_plan / "floor.toml")
+
+
+def test_a_maps_description_is_read_as_people_type_it(floor_plan):
+    path = floor_plan / "floor.yaml"
+    text, expected = path.read_text(), OccupancyMap.load(path)
+    path.write_text(text.replace("negate: 0", "negate: '0'") + "mode: Trinary\n")
+    assert OccupancyMap.load(path) == expected
+    path.write_text(text.replace("negate", "\tnegate"))
+    for source, message in [(path, "line 4: This is not valid YAML"), (path.with_suffix(".pgm"), "Give the YAML file")]:
+        with pytest.raises(StlGymError, match=message):
+            OccupancyMap.load(source)
 
 
 def test_a_rotated_map_is_refused(floor_plan):
