@@ -62,6 +62,7 @@ def test_a_pages_code_runs(page, tmp_path, monkeypatch):
     text, names = page.read_text("utf-8"), {}
     for number, world in enumerate(re.findall(r"```toml\n(.*?)```", text, re.DOTALL)):
         Path(f"world{number or ''}.toml").write_text(world)
+        stl_gym.World.load(f"world{number or ''}.toml")
     for block in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
         exec(compile(block, page.name, "exec"), names)
     assert "stl_gym" in names or "gym" in names
