@@ -23,7 +23,7 @@ _MOST_TIMES = 6  # written along one route
 def draw_walls(ax: Axes, walls: Walls, points: float) -> None:
     """Draw ``walls``, with ``points`` to a pixel of the style."""
     if image := walls.image(round(_IMAGE_SIZE * walls.view.size[0] / walls.view.size.max())):
-        ax.imshow(np.asarray(image), extent=walls.view, interpolation="none", zorder=1.25)
+        ax.imshow(np.asarray(image), extent=walls.view, interpolation="antialiased", zorder=1.25)
     if outlines := walls.outlines:
         look: dict[str, Any] = {"facecolor": style.WALL.fill, "edgecolor": style.WALL.edge, "linewidth": points}
         ax.add_collection(PolyCollection(outlines, zorder=1.25, **look), autolim=False)
