@@ -48,9 +48,9 @@ def check(
 ) -> int:
     """Judge recorded traces, and say why. Exits with 1 if a formula is not satisfied, and 2 if one cannot be judged."""
     from stl_gym.cli import output
-    from stl_gym.logic.requirements import load_requirements
     from stl_gym.workflows import checking
     from stl_gym.workflows.checking.report import Result
+    from stl_gym.workflows.checking.requirements import load_requirements
 
     require_writable(plot)
     require_writable(junit)

@@ -16,7 +16,6 @@ from stl_gym.logic.dense.evaluation import MOST_TICKS, DenseGraph
 from stl_gym.logic.dense.explanation import DenseExplanation, SampledExplanation
 from stl_gym.logic.engine import Engine
 from stl_gym.logic.formula import ExclusiveUntil, Formula, Region, Until
-from stl_gym.logic.requirements import Requirement, load_requirements
 from stl_gym.logic.semantics.text import text_comparisons
 from stl_gym.logic.syntax.parser import error_at_name
 from stl_gym.traces.clock import number_text
@@ -25,6 +24,7 @@ from stl_gym.traces.trace import Log, Reading, Trace, Wanted
 from stl_gym.workflows.checking.in_world import Task
 from stl_gym.workflows.checking.inputs import EmptyCellError, columns_read, engine_inputs, require_filled, text_notes
 from stl_gym.workflows.checking.judgement import Judgement
+from stl_gym.workflows.checking.requirements import Requirement, load_requirements
 from stl_gym.workflows.checking.timing import INTERVALS, Timing, timing_of
 from stl_gym.world.monitor import rules_for
 from stl_gym.world.world import World, WorldLike

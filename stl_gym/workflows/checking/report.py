@@ -11,11 +11,11 @@ import numpy as np
 
 from stl_gym.errors import StlGymError
 from stl_gym.logic.formula import Formula
-from stl_gym.logic.requirements import Requirement, load_requirements
 from stl_gym.traces.trace import Reading
 from stl_gym.workflows.checking import wording
 from stl_gym.workflows.checking.judgement import Judgement
 from stl_gym.workflows.checking.judging import Judge
+from stl_gym.workflows.checking.requirements import Requirement, load_requirements
 from stl_gym.world.world import WorldLike
 
 if TYPE_CHECKING:

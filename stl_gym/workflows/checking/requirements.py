@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 from stl_gym.errors import StlGymError
@@ -12,7 +11,7 @@ from stl_gym.logic.syntax.expression import Signal, evaluate
 from stl_gym.logic.syntax.parser import ParseError, parse, parse_expression, require_text
 
 _QUOTED = r"""`[^`\n]*`|"[^"\n]*"|'[^'\n]*'"""
-_COMMENT = re.compile(rf"({_QUOTED})|/\*[\s\S]*?(?:\*/|\Z)|(?://|#).*")
+_COMMENT = re.compile(rf"({_QUOTED})|/\*[\s\S]*?\*/|(?://|#).*")
 _NAME = r"[^\W\d][\w.]*"
 _TYPE = "(?:real|float|double|long|complex|int|bool)"
 _DEFINITION = re.compile(
@@ -44,15 +43,10 @@ def load_requirements(source: str | os.PathLike[str] | Formula | Requirement) ->
     if isinstance(source, Requirement):
         return [source]
     if isinstance(source, os.PathLike) or (isinstance(source, str) and _is_file(source)):
-        from charset_normalizer import from_bytes
+        from stl_gym.traces.sources import as_text, opened
 
-        try:
-            text = from_bytes(Path(source).read_bytes(), cp_isolation=["utf_8", "utf_16"], threshold=10).best()
-            return parse_requirements(Path(source).read_text("cp1252", "replace") if text is None else str(text))
-        except OSError as error:
-            raise StlGymError(f"Cannot read {source}: {error.strerror}.") from None
-        except StlGymError as error:
-            raise StlGymError(f"{source}: {error}") from None
+        with opened(source) as stream:
+            return parse_requirements(as_text(stream).read())
     try:
         return [Requirement(None, parse(source))]
     except ParseError:
@@ -135,7 +129,7 @@ def _as_value(body: str) -> str | None:
 
 def _statements(text: str) -> Iterator[tuple[int, str]]:
     """Each statement with its first line. It ends at a semicolon, or with its line unless the next one goes on."""
-    text = _COMMENT.sub(lambda found: found[1] or " " + "\n" * found[0].count("\n"), text.removeprefix("\ufeff"))
+    text = _COMMENT.sub(lambda found: found[1] or " " + "\n" * found[0].count("\n"), "\n".join(text.splitlines()))
     first, statement = 0, ""
     for number, line in enumerate(text.splitlines(), start=1):
         for part in re.findall(rf"(?:{_QUOTED}|[^;])+|;", line):

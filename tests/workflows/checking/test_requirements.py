@@ -1,7 +1,7 @@
 import pytest
 
 from stl_gym import StlGymError, parse
-from stl_gym.logic.requirements import load_requirements
+from stl_gym.workflows.checking.requirements import load_requirements
 
 RTAMT = """
 specification Arbiter
@@ -28,6 +28,7 @@ rob = always((req >= 3) implies
         ("a =\n G x > 0\n & F y > 0 |\n\n z > 0\nG y\n < 1", {"a": "G x > 0 & F y > 0 | z > 0", None: "G y < 1"}),
         ("brake = F brake > 0\nb = G brake < 2", {"brake": "F brake > 0", "b": "G brake < 2"}),
         ("k = 1\na = G `k; # b` > k  # why", {"a": "G `k; # b` > 1"}),
+        ("a = G x > 0 # why\rb = F y > 0", {"a": "G x > 0", "b": "F y > 0"}),
         ("output a = x > 0\nb = G a", {"a": "x > 0", "b": "G x > 0"}),
     ],
 )
@@ -45,6 +46,7 @@ def test_a_file_states_its_requirements(text, expected, tmp_path):
         ("a = G x > k\nk = 3", "Line 2: 'k' is used as a signal"),
         ("a = G x > 0\n\nb = G (y > 0\nc = F z > 0", "Line 3: The formula ends too early"),
         (f"a0 = {'x' * 9000} > 0\n" + "".join(f"a{k + 1} = a{k} & X a{k}\n" for k in range(40)), "the limit is"),
+        ("a = G x > 0\n/* never closed\nb = G y > 0", "Line 1: Unexpected"),
         ("nowhere.stl", "Cannot read"),
     ],
 )
