@@ -1,4 +1,4 @@
-"""The CPU time of `stl-gym check` on a long trace, and of a monitor's step: python -m benchmarks.trust.speed"""
+"""The CPU time of `stl-gym check` on a long trace: python -m benchmarks.trust.speed"""
 
 import resource
 import subprocess
@@ -12,9 +12,8 @@ import numpy as np
 
 import stl_gym
 
-ROWS, STEPS = 10**6, 30_000
+ROWS = 10**6
 CHECKED = "G (p > 2 -> F[0,1000] q > 2)"
-MONITORED = ["G p > -9", "G[0,1000000] p > -9", "G (p > 1 -> F q > 1)", "G (p > 1 -> F[0,20] q > 1)", CHECKED]
 
 
 def children_seconds():
@@ -35,12 +34,6 @@ def seconds(call, *arguments):
     return time.process_time() - began
 
 
-def step_microseconds(formula, states):
-    """The mean over each tenth of the trace."""
-    monitor = stl_gym.Monitor(formula, ["p", "q"])
-    return [1e6 * seconds(list, map(monitor.step, part)) / len(part) for part in np.split(states, 10)]
-
-
 def main():
     states = np.random.default_rng(0).standard_normal((ROWS, 2))
     with tempfile.TemporaryDirectory() as scratch:
@@ -49,9 +42,6 @@ def main():
         print(f"stl-gym check, {ROWS:,} rows: {median(command_seconds(path) for _ in range(3)):.2f} s")
     columns = dict(zip("pq", states.T, strict=True))
     print(f"stl_gym.check, from arrays: {median(seconds(stl_gym.check, CHECKED, columns) for _ in range(3)):.3f} s")
-    for formula in MONITORED:
-        first, *_, last = step_microseconds(formula, states[:STEPS])
-        print(f"Monitor.step, {formula}: {first:.1f} µs in the first tenth of {STEPS:,} steps, {last:.1f} in the last")
 
 
 if __name__ == "__main__":

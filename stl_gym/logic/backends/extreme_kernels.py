@@ -39,6 +39,12 @@ def extreme(step: Any, listed: Pointer, values: Pointer, weights: Pointer, lanes
     """Run EXTREME on ``values`` ``(rows, lanes)``. A finite β gives log-sum-exp, and keeps its terms in ``weights``."""
     size, sharpness, operands = step.count * lanes, step.a * beta, step.y
     out, rows = at(values, step.out * lanes), at(listed, step.x)
+    if size == 1 and math.isinf(beta):  # one number, which can stay in a register
+        best, sign = -math.inf, step.a
+        for k in range(operands):
+            best = sign * values[rows[k]] if sign * values[rows[k]] > best else best
+        out[0] = sign * best
+        return
     _pick(out, at(values, rows[0] * lanes), at(values, rows[1] * lanes), sharpness, size)
     for k in range(2, operands):
         _improve(out, at(values, rows[k] * lanes), sharpness, size)
@@ -85,11 +91,31 @@ def extreme_gradient(
             dx[i] += given[i] * term[i]
 
 
+@inline
+def _scan_one(step: Any, values: Pointer, backwards: bool) -> None:
+    """The exact `scan` of one trace, whose running extreme can stay in a register."""
+    out, x, sign, count, width = at(values, step.out), at(values, step.x), step.a, step.count, step.extra
+    for start in range(0, count, width):
+        best, stop = -math.inf, min(start + width, count)
+        if backwards:
+            for row in range(stop - 1, start - 1, -1):
+                best = sign * x[row] if sign * x[row] > best else best
+                out[row] = sign * best
+        else:
+            out[start] = sign * best
+            for row in range(start, stop - 1):
+                best = sign * x[row] if sign * x[row] > best else best
+                out[row + 1] = sign * best
+
+
 @routine
 def scan(step: Any, values: Pointer, lanes: int, beta: float) -> None:
     """SUFFIX and PREFIX: each row joins a row of the operand to the row computed just before."""
     sharpness, backwards = step.a * beta, step.op == op.SUFFIX
     softness = 1 / sharpness
+    if lanes == 1 and math.isinf(beta):
+        _scan_one(step, values, backwards)
+        return
     for start in range(0, step.count, step.extra):
         stop = min(start + step.extra, step.count)
         edge = stop - 1 if backwards else start

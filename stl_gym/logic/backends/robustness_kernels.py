@@ -22,7 +22,7 @@ SIGNED_ZERO = sys.float_info.min
 
 
 @inline
-def _margin(step: Any, values: Pointer, lanes: int, beta: float) -> int:
+def write_margins(step: Any, values: Pointer, lanes: int, beta: float) -> int:
     """Returns the position of the first margin that is not finite, or -1."""
     size, scale, offset = step.count * lanes, step.a, step.b
     out, x = at(values, step.out * lanes), at(values, step.x * lanes)
@@ -101,7 +101,7 @@ def _forward(
     for position in range(len(code)):
         step = code[position]
         if step.op == op.MARGIN:
-            fault = _margin(step, values, lanes, beta)
+            fault = write_margins(step, values, lanes, beta)
             if fault >= 0:
                 return position, fault
         elif step.op == op.EXTREME:

@@ -44,7 +44,7 @@ class ArithmeticTape(NamedTuple):
 
 def compile_formulas(graph: Graph, programs: Sequence[Collection[int]], smooth: bool) -> Tape:
     """A tape with one program for each collection of roots in ``programs``. ``smooth`` is for use with a β."""
-    writer = _Writer(graph, smooth)
+    writer = Writer(graph, smooth)
     headers, roots = [], []
     for program in programs:
         start = len(writer.code)
@@ -66,12 +66,14 @@ def compile_formulas(graph: Graph, programs: Sequence[Collection[int]], smooth: 
 def compile_expressions(expressions: Sequence[Expression], signals: Sequence[str]) -> ArithmeticTape:
     """A tape that computes the expressions at one step, from ``signals`` in this order."""
     graph = Graph(signals)
-    writer = _Writer(graph, smooth=False)
+    writer = Writer(graph, smooth=False)
     outputs = writer.write([graph.add_expression(expression) for expression in expressions], len(signals))
     return ArithmeticTape(np.array(writer.code, op.INSTRUCTION), np.array(outputs, np.int64), writer.rows)
 
 
-class _Writer:
+class Writer:
+    """Gathers the instructions for a graph's primitives, and counts their rows."""
+
     def __init__(self, graph: Graph, smooth: bool) -> None:
         self.graph, self.smooth = graph, smooth
         self.code: list[tuple[float, ...]] = []

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from stl_gym.compiled.entry import entry_point
 from stl_gym.limits import require_memory
 from stl_gym.logic.backends import robustness_kernels
 from stl_gym.logic.backends.instructions import CERTAIN
@@ -38,11 +39,14 @@ class Timelines:
         first, nothing = np.zeros(1, np.int64), np.empty(0)
         results = nothing, np.empty(0, np.bool_), nothing, np.empty((0, 0, 0))
         self._job = first, first, 0, 1, math.inf, *results, self.values
+        self._traces: np.ndarray | None = None
 
     def run(self, traces: np.ndarray) -> tuple[Formula, int] | None:
         """Take doubles of shape ``(1, samples, signals)``. Returns an atom with no finite value, and its step."""
-        arguments: Any = *self._program, traces, robustness_kernels.NO_SINGLES, *self._job
-        instruction, _, row = robustness_kernels.score(*arguments)
+        if traces is not self._traces:  # loops refill one array, and a short run is mostly preparation
+            self._traces = np.ascontiguousarray(traces, float)
+            self._arguments = *self._program, self._traces, robustness_kernels.NO_SINGLES, *self._job
+        instruction, _, row = entry_point(robustness_kernels.score, self._arguments)(*self._arguments)
         if instruction < 0:
             return None
         atom, first_step = self._atoms[instruction]

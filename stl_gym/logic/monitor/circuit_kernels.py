@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from stl_gym.compiled.jit import Pointer, at, inline, kernel, routine
+from stl_gym.compiled.jit import Pointer, at, inline, kernel
 from stl_gym.logic.backends import instructions as op
 from stl_gym.logic.backends.arithmetic_kernels import compute
 from stl_gym.logic.backends.extreme_kernels import extreme
-from stl_gym.logic.backends.robustness_kernels import _margin
+from stl_gym.logic.backends.robustness_kernels import write_margins
 from stl_gym.logic.backends.step_kernels import step_minimum
 
 # Beside the tape's instructions. `extra` is where in memory each keeps its state.
@@ -91,14 +91,14 @@ def latch(out: Pointer, x: Pointer, y: Pointer, state: Pointer, sign: float, lan
     state[0] = value
 
 
-@routine
+@inline
 def elementwise(step: Any, table: Pointer, values: Pointer, lanes: int, now: int, exists: bool) -> bool:
     """Run one of the tape's instructions. False if an atom has no value at a step where it is read.
 
     Elsewhere such an atom gets 0, which no margin is otherwise.
     """
     if step.op == op.MARGIN:
-        if _margin(step, values, lanes, math.inf) >= 0:
+        if write_margins(step, values, lanes, math.inf) >= 0:
             out = at(values, step.out * lanes)
             for i in range(lanes):
                 if not abs(out[i]) < math.inf:

@@ -101,13 +101,14 @@ class SignalMonitor:
         row = self._read(state)
         if self.samples >= self._quick:
             return self.take(row, None if time is None else np.array([self._stamps.checked(time)]))
-        stamp = None if time is None else self._stamps.checked(time)
+        if time is not None:
+            time = self._stamps.checked(time)
         if (outcome := self._advance()) != SAME:
             if outcome >= 0:
                 raise self._undefined(outcome, row)
             self.status = status_of(self._cells[self._lower], self._cells[self._upper])
         self.samples += 1
-        self._stamps.latest = stamp
+        self._stamps.latest = time
         return self.status
 
     def feed(self, samples: Any, time: Any = None) -> Status:

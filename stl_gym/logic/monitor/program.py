@@ -5,31 +5,20 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-import numba
 import numpy as np
 
+from stl_gym.compiled.entry import entry_point
 from stl_gym.limits import require_memory
 from stl_gym.logic.backends import instructions as op
-from stl_gym.logic.backends.tape import _Writer
+from stl_gym.logic.backends.tape import Writer
 from stl_gym.logic.monitor import circuit_kernels as kernels
 from stl_gym.logic.monitor.circuit import Circuit, Delay, Latch, Mask, Trailing, needed
 from stl_gym.logic.semantics.primitives import Margin, Previous, Span
 
 _NOTHING = np.empty((0, 0))
-_ENTRY_POINTS: dict[Any, Callable[..., Any]] = {}
 
 
-def entry_point(loop: Any, arguments: Sequence[Any]) -> Callable[..., Any]:
-    """A kernel without its dispatcher, whose look at the types would take longer than a step.
-
-    Nothing checks the arguments then, so every call must have the types of the first.
-    """
-    if loop not in _ENTRY_POINTS:
-        _ENTRY_POINTS[loop] = loop.compile(tuple(map(numba.typeof, arguments)))
-    return _ENTRY_POINTS[loop]
-
-
-class CircuitWriter(_Writer):
+class CircuitWriter(Writer):
     """Writes elementwise primitives as the tape does, for one step, and adds those that keep a ``state``."""
 
     def __init__(self, circuit: Circuit, header: int) -> None:

@@ -2,7 +2,6 @@
 
 import struct
 from collections.abc import Collection, Mapping, Sequence
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -26,12 +25,10 @@ class StateReader:
         self.signals, self.ordered, self.texts = tuple(signals), ordered or len(signals) < 2, texts
         self.names, self.inputs = [name for name in signals if name in read], (*signals, *map(str, texts))
         self.row = np.zeros((1, len(self.inputs)))
-        # Packing plain numbers takes a tenth of the time that NumPy needs to look at them.
-        self._bytes = self.row.reshape(-1).view(np.uint8).data
-        self._pack_all = struct.Struct("d" * len(signals)).pack_into
-        layout = "".join("d" if name in read else "8x" for name in signals)
-        self._pack_read = struct.Struct(layout).pack_into
-        self._pick = itemgetter(*self.names) if len(self.names) > 1 else self._pick_few
+        # Plain numbers are written to the row's memory, in a tenth of the time that NumPy needs to look at them.
+        self._cells: Any = self.row.reshape(-1).data
+        self._places = [(self.signals.index(name), name) for name in self.names]
+        self._pack = struct.Struct("d" * len(signals)).pack_into
 
     def __reduce__(self) -> tuple[Any, ...]:
         return StateReader, (self.signals, self.names, self.ordered, self.texts)
@@ -43,12 +40,13 @@ class StateReader:
         kind = type(state)
         try:
             if kind is dict:
-                self._pack_read(self._bytes, 0, *self._pick(state))
+                for column, name in self._places:
+                    self._cells[column] = state[name]
                 return self.row
             if self.ordered and (kind is np.ndarray or kind is list or kind is tuple):
-                self._pack_all(self._bytes, 0, *(state.tolist() if kind is np.ndarray else state))
+                self._pack(self._cells, 0, *(state.tolist() if kind is np.ndarray else state))
                 return self.row
-        except (KeyError, TypeError, struct.error):
+        except (KeyError, TypeError, ValueError, struct.error):
             pass
         self.row[0] = self._converted(state)
         return self.row
@@ -99,9 +97,6 @@ class StateReader:
     def _require_size(self, row: np.ndarray, state: Any) -> None:
         if row.size != len(self.signals):
             raise StlGymError(f"A state is one number for each of {', '.join(self.signals)}, not {state!r}.")
-
-    def _pick_few(self, state: Any) -> tuple[Any, ...]:
-        return (state[self.names[0]],) if self.names else ()
 
     def _converted(self, state: Any) -> Any:
         if hasattr(state, "keys"):

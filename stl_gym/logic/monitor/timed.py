@@ -9,13 +9,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from stl_gym.compiled.entry import entry_point
 from stl_gym.logic.backends import instructions as op
 from stl_gym.logic.monitor import circuit_kernels as codes
 from stl_gym.logic.monitor import timed_kernels as kernels
 from stl_gym.logic.monitor.bounds import UNKNOWN, TimeInvariant
 from stl_gym.logic.monitor.circuit import Circuit, Delay, Trailing
 from stl_gym.logic.monitor.obligations import Obligations
-from stl_gym.logic.monitor.program import CircuitWriter, entry_point
+from stl_gym.logic.monitor.program import CircuitWriter
 from stl_gym.logic.monitor.results import Failure
 from stl_gym.logic.monitor.stamps import Stamps
 from stl_gym.logic.semantics.primitives import Graph, Previous
