@@ -36,6 +36,7 @@ class GradientSolver(Settings):
     tours: bool = True  # with eight guesses or more, let three in four begin as tours of the goals
     retries: Whole = 2  # further rounds for unsatisfied problems, each with four times the guesses
     hops: Whole = 30  # the most rounds of basin hopping, which takes the place of retries in a small job
+    search: bool = True  # among walls and over long horizons, let the global search go first
     device: Device = "auto"
 
     def solve(self, problems: Problems, generator: np.random.Generator, progress: Progress) -> Solution:
@@ -55,7 +56,7 @@ class GradientSolver(Settings):
             for first in range(0, len(pending), batch):
                 progress("Planning", len(problems) - len(pending) + first, len(problems))
                 rows = pending[first : first + batch]
-                found, scores = self.search(problems[rows], guesses, iterations, generator, make_backend)
+                found, scores = self.ascend(problems[rows], guesses, iterations, generator, make_backend)
                 better = scores > best[rows]
                 actions[rows[better]], best[rows[better]] = found[better], scores[better]
             pending, guesses = np.flatnonzero(best <= 0), 4 * guesses
@@ -65,7 +66,7 @@ class GradientSolver(Settings):
         progress("Planning", len(problems), len(problems))
         return Solution(actions, ["finished"] * len(problems))
 
-    def search(
+    def ascend(
         self, problems: Problems, guesses: int, iterations: int, generator: np.random.Generator, make_backend: Any
     ) -> tuple[np.ndarray, np.ndarray]:
         """The best actions for each problem, with their exact robustness."""

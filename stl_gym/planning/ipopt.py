@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
-from stl_gym.errors import import_extra
+from stl_gym.errors import StlGymError, import_extra
+from stl_gym.logic import formula as f
 from stl_gym.logic.backends.unrolling import Unrolled
 from stl_gym.logic.engine import NotFiniteError
 from stl_gym.logic.semantics import primitives
@@ -19,6 +20,8 @@ from stl_gym.planning.problems import Problems, Solution
 from stl_gym.progress import Progress
 from stl_gym.settings import Settings
 from stl_gym.validation import Whole
+from stl_gym.world.scoring import DerivedSignals, within_limits
+from stl_gym.world.suite import Suite
 from stl_gym.world.world import World
 
 
@@ -32,37 +35,60 @@ class IpoptSolver(Settings):
     retries: Whole = 3  # further guesses for a problem that is still unsatisfied
 
     def solve(self, problems: Problems, generator: np.random.Generator, progress: Progress) -> Solution:
-        world = problems.suite.world
-        graph, roots = problems.suite.scorer.lower(world.horizon + 1)
+        scorer = _with_walls_as_bans(problems.suite).scorer
+        world, (graph, roots) = scorer.world, scorer.lower(scorer.world.horizon + 1)
         actions, statuses = problems.guesses(generator), [""] * len(problems)
+        total = len(problems) * (1 + self.retries)
         for row, index in enumerate(problems.index):
             if row == 0 or index != problems.index[row - 1]:
-                program = self._build(world, graph, roots[index])
+                program = self._build(world, scorer.derived, graph, roots[index])
             problem, best = problems[row : row + 1], -math.inf
-            for _ in range(1 + self.retries):
-                found = problem.guesses(generator)
-                for beta in (self.beta_start, self.beta_end):
+            for attempt in range(1 + self.retries):
+                progress("Planning with IPOPT", row * (1 + self.retries) + attempt, total)
+                is_given = problems.given is not None and not attempt
+                found = np.array([problems.given]) if is_given else problem.guesses(generator)
+                for beta in (self.beta_start, self.beta_end)[is_given:]:
                     found, status = _run(program, problem.starts[0], beta / problems.suite.margin_scale, found)
                     score = _exact_score(problem, found)  # whatever IPOPT reports, only this counts
                     if score >= best:
                         actions[row], statuses[row], best = found[0], status, score
                 if best > 0:
                     break
-            progress("Planning", row + 1, len(problems))
+        progress("Planning with IPOPT", total, total)
         return Solution(actions, statuses)
 
-    def _build(self, world: World, graph: Graph, root: int) -> Any:
+    def _build(self, world: World, derived: DerivedSignals, graph: Graph, root: int) -> Any:
         casadi = _casadi()
         actions = casadi.SX.sym("actions", len(world.controls), world.horizon)
         start, beta = casadi.SX.sym("start", len(world.start)), casadi.SX.sym("beta")
         states = world.vehicle.unroll(
             casadi.vertsplit(start), lambda t, _: casadi.vertsplit(actions[:, t]), world.horizon, _functions()
         )
-        objective = -smooth_robustness(graph, root, states, beta)
+        (low, high), traces = np.array(list(world.controls.values())).T, []
+        for t, state in enumerate(states):
+            controls = casadi.vertsplit((high + low) / 2 + (high - low) / 2 * actions[:, min(t, world.horizon - 1)])
+            offsets = (world.regions[name].offset(t * world.dt) for name in derived.moving)
+            relative = [
+                state[column] - x for offset in offsets for column, x in zip(world.position, offset, strict=True)
+            ]
+            traces.append([*state, *controls[: len(derived.controls)], *relative])
+        objective = -smooth_robustness(graph, root, traces, beta)
         problem = {"x": casadi.vec(actions), "p": casadi.vertcat(start, beta), "f": objective}
         ipopt = {"print_level": 0, "sb": "yes", "max_iter": self.iterations, "tol": 1e-4}
         options = {"ipopt": ipopt, "print_time": False, "show_eval_warnings": False, "calc_lam_p": False}
         return casadi.nlpsol("plan", "ipopt", problem, options)
+
+
+def _with_walls_as_bans(suite: Suite) -> Suite:
+    """IPOPT needs every obstacle and limit written out in the formula."""
+    world = suite.world
+    if world.map:
+        raise StlGymError("IPOPT cannot plan on an occupancy map. Use the default solver.")
+    if not world.has_walls:
+        return suite
+    walls = [*(f.Always(~f.Region(name)) for name in world.obstacles), *(within_limits(x, world) for x in world.limits)]
+    opened = replace(world, regions={**world.regions, **world.obstacles}, obstacles={}, limits={})
+    return Suite([f.And((formula, *walls)) for formula in suite], opened, rules=suite.rules)
 
 
 def _exact_score(problem: Problems, actions: np.ndarray) -> float:

@@ -16,12 +16,13 @@ class Problems:
     suite: Suite
     index: np.ndarray  # (problems,)
     starts: np.ndarray  # (problems, states)
+    given: np.ndarray | None = None  # (horizon, controls): actions to begin from
 
     def __len__(self) -> int:
         return len(self.index)
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Problems":
-        return Problems(self.suite, self.index[rows], self.starts[rows])
+        return Problems(self.suite, self.index[rows], self.starts[rows], self.given)
 
     def robustness(self, actions: np.ndarray) -> np.ndarray:
         """Exact, for actions of shape ``(problems, horizon, controls)``."""

@@ -13,6 +13,8 @@ from stl_gym.world.scoring import WorldEngine, as_written, with_radius, within_l
 from stl_gym.world.shapes import Disc, Shape
 from stl_gym.world.world import World
 
+_NOT_FOUND = "A plan was not found, though there may be one."
+
 
 class Failure(NamedTuple):
     subformula: f.Formula  # the conjunct that is violated most
@@ -22,6 +24,7 @@ class Failure(NamedTuple):
     duty: Duty | None = None
     impossible: str | None = None  # why no trajectory could satisfy the formula, if that is known
     collision: str | None = None  # what the vehicle does, if it hits an obstacle or leaves a limit
+    is_plan: bool = False
 
     @property
     def when(self) -> str:
@@ -31,13 +34,14 @@ class Failure(NamedTuple):
 
     def describe(self) -> str:
         where = "" if self.place is None else "at ({:.4g}, {:.4g})".format(*np.round(self.place, 6) + 0.0)
+        outlook = self.impossible or (_NOT_FOUND if self.is_plan else None)
         if self.collision:
-            return " ".join(filter(None, [f"It {self.collision} {self.when}, {where}.", self.impossible]))
+            return " ".join(filter(None, [f"It {self.collision} {self.when}, {where}.", outlook]))
         if self.crossed is not None:
             where = f": {self.when}, the path violates {self.crossed} {where}"
         elif self.step is not None:
             where = f", decided {self.when}, {where}"
-        notes = [self.duty and self.duty.describe(), self.impossible]
+        notes = [self.duty and self.duty.describe(), outlook]
         return " ".join([f"It fails {self.subformula}{where}.", *filter(None, notes)])
 
     def summary(self) -> dict[str, Any]:
@@ -48,6 +52,7 @@ class Failure(NamedTuple):
             "between_samples": self.crossed is not None,
             "duty": duty_summary(self.duty),
             "collision": self.collision is not None,
+            "impossible": self.impossible,
             "message": self.describe(),
         }
 

@@ -70,7 +70,9 @@ class Obstacles:
         still = {name: shape for name, shape in shapes.items() if not shape.path}
         self.names = [*still, None, *(name for name in shapes if name not in still)]
         self.still = pieces_of(list(still.values()), occupancy)
-        self.moving = [(shape, pieces_of([shape])) for shape in shapes.values() if shape.path]
+        self.moving = [
+            (shape, ConvexPieces(shape.pieces(), [0] * len(shape.pieces()))) for shape in shapes.values() if shape.path
+        ]
 
     def describe(self, owner: int) -> str:
         """An obstacle, for a message."""
@@ -95,7 +97,7 @@ class Obstacles:
             )
             origins, ways = starts[..., steps, :], (positions - starts)[..., steps, :]
             ends = (origins + at[:, None] * ways - shape.offset(x) for at, x in ((first, begins), (last, times)))
-            found = pieces.contacts(*ends, best.distances.max(initial=0))  # type: ignore[union-attr, call-arg]
+            found = pieces.contacts(*ends, best.distances.max(initial=0))  # type: ignore[call-arg]
             found = found._replace(
                 shares=first + found.shares * (last - first), owners=np.full_like(found.owners, number)
             )

@@ -102,10 +102,10 @@ class DerivedSignals:
 
     def __init__(self, world: World, read: Iterable[str]) -> None:
         self._world, read = world, set(read)
-        self._moving = [name for name in world.regions if read & set(relative_position(name))]
+        self.moving = [name for name in world.regions if read & set(relative_position(name))]
         self.controls = world.dynamics.controls if read & set(world.dynamics.controls) else ()
         self._measures = [name for name in (CLEARANCE, LIMIT_MARGIN) if name in read]
-        self.names = (*self.controls, *(x for name in self._moving for x in relative_position(name)), *self._measures)
+        self.names = (*self.controls, *(x for name in self.moving for x in relative_position(name)), *self._measures)
 
     def extend(
         self, states: np.ndarray, actions: np.ndarray | None, seconds: np.ndarray | None = None
@@ -124,7 +124,7 @@ class DerivedSignals:
             if actions is None or np.shape(actions) != (*states.shape[:-2], samples - 1, len(self.controls)):
                 raise StlGymError("A formula names a control, so give actions of shape (..., samples - 1, controls).")
             columns.append(world.to_controls(actions)[..., np.minimum(np.arange(samples), samples - 2), :])
-        columns += [places - world.regions[name].offset(seconds) for name in self._moving]
+        columns += [places - world.regions[name].offset(seconds) for name in self.moving]
         if CLEARANCE in self._measures and world.floor.obstacles:
             contacts = world.floor.obstacles.along(places, seconds)
             columns.append(contacts.distances[..., None] - world.radius)

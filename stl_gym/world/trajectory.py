@@ -27,6 +27,8 @@ class Trajectory:
     robustness: float
     satisfied: bool
     rules: Rules = Rules.STRICT  # those that judged it
+    is_plan: bool = False
+    impossible: str | None = None  # why no plan exists, if that is proved
 
     def __bool__(self) -> bool:
         return self.satisfied
@@ -34,7 +36,10 @@ class Trajectory:
     @cached_property
     def failure(self) -> Failure | None:
         """What fails, at which step and where; None if the formula is satisfied."""
-        return None if self.satisfied else find_failure(self.formula, self.world, self.states, self.rules, self.actions)
+        found = (
+            None if self.satisfied else find_failure(self.formula, self.world, self.states, self.rules, self.actions)
+        )
+        return found and found._replace(impossible=self.impossible or found.impossible, is_plan=self.is_plan)
 
     @property
     def controls(self) -> np.ndarray:

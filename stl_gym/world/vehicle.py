@@ -124,7 +124,7 @@ class Vehicle:
         actions = as_numbers(actions, "Actions")
         states = np.empty(self._states_shape(actions))
         states[..., 0, :] = broadcast(self.check_state(starts), states[..., 0, :].shape, "The starts")
-        code, outputs, rows = self._tape
+        code, outputs, rows = self.tape
         motion_kernels.simulate(code, outputs, _flat(actions), _flat(states), np.empty(rows * motion_kernels.LANES))
         return states
 
@@ -136,7 +136,7 @@ class Vehicle:
                 f"The states and their gradient must have shape {self._states_shape(actions)}, "
                 f"not {states.shape} and {by_states.shape}."
             )
-        by_actions, (code, outputs, rows) = np.empty(actions.shape), self._tape
+        by_actions, (code, outputs, rows) = np.empty(actions.shape), self.tape
         work = np.empty(3 * rows * motion_kernels.LANES)
         motion_kernels.pull_back(
             code, outputs, rows, _flat(actions), _flat(states), _flat(by_states), _flat(by_actions), work
@@ -144,7 +144,8 @@ class Vehicle:
         return by_actions
 
     @cached_property
-    def _tape(self) -> ArithmeticTape:
+    def tape(self) -> ArithmeticTape:
+        """`transition`, compiled."""
         return compile_expressions(self.transition, self.inputs)
 
     def _states_shape(self, actions: np.ndarray) -> tuple[int, ...]:

@@ -99,7 +99,7 @@ def test_casadi_neither_overflows_nor_fails_at_a_discs_centre():
 def test_the_tensor_planner_finds_the_compiled_planners_plans(device, small_suite):
     problems = Problems(small_suite, np.arange(3), np.full((3, 3), 0.2))
     compiled, tensor = (
-        GradientSolver().search(problems, 2, 10, np.random.default_rng(0), slope)[0]
+        GradientSolver().ascend(problems, 2, 10, np.random.default_rng(0), slope)[0]
         for slope in (CompiledBackend, partial(TensorBackend, device=device))
     )
     np.testing.assert_allclose(tensor, compiled, atol=1e-5)

@@ -1,0 +1,1 @@
+"""The global search in front of the gradient planner. `mission` joins its parts."""

@@ -1,0 +1,325 @@
+"""A* over stops and waits. A state is a place on the roadmap, a step, and what the formula still asks."""
+
+import heapq
+import math
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse.csgraph import dijkstra
+
+from stl_gym.planning.search.goals import Goals
+from stl_gym.planning.search.margins import Ban
+from stl_gym.planning.search.obligations import NEVER, Clause, Goal, Kind, Task, asks_no_more
+from stl_gym.planning.search.pace import Pace
+from stl_gym.planning.search.roadmap import Roadmap
+
+_GREED = {0: 1.02, 120: 1.3, 200: 2.0, 320: 5.0}  # the heuristic's weight, from this many moves on
+_MOST_PATCHES = 4  # of one goal, that are tried from one place
+_SWEEP_TIMES = 12
+
+
+class Itinerary(NamedTuple):
+    """Where to be at each step, and why."""
+
+    places: np.ndarray  # (horizon + 1, 2)
+    needs: np.ndarray  # (horizon + 1, columns): the conditions that it relies on
+    turning: np.ndarray  # (horizon + 1,): steps that are set aside for turning round
+
+
+class _Visit(NamedTuple):
+    place: int
+    step: int
+    clause: Clause
+    cost: float
+    bearing: float | None
+    before: "_Visit | None"
+    move: np.ndarray  # the places since the visit before
+    turning: int = 0
+
+
+class _Leg(NamedTuple):
+    target: int
+    bans: frozenset[Ban]
+    not_before: int  # the step of arrival
+
+
+class Search:
+    """One search, in which a condition holds if its margin is at least ``level``.
+
+    Args:
+        speed_limits: for some columns, the speed at which they hold wherever the vehicle is.
+        haste: the cost of a step, where a length of one step at top speed costs 1.
+        rounds: of pulling each leg taut.
+    """
+
+    def __init__(
+        self, task: Task, goals: Goals, roadmap: Roadmap, pace: Pace, level: float, speed_limits: dict[int, float],
+        haste: float, rounds: int,
+    ) -> None:  # fmt: skip
+        self._task, self._goals, self._roadmap, self._pace, self._level = task, goals, roadmap, pace, level
+        self._margins, self._dt = roadmap.margins, roadmap.margins.world.dt
+        self._speed_limits, self._haste, self._rounds = speed_limits, haste, rounds
+        self._speed = pace.envelope.top_speed
+        self._only_at_rest = list(self._margins.mixed.keys() - self._margins.held)
+        self._holds = roadmap.at_places >= level
+        self._patches, self._field, self._tour = (
+            cache(self._find_patches),
+            cache(self._find_field),
+            cache(self._find_tour),
+        )
+        self._timed = cache(self._time_leg)
+
+    def run(self, bearing: float | None, most_moves: int) -> Itinerary | None:
+        """The cheapest itinerary that is found, for a vehicle that begins at this bearing."""
+        start, order, greed = self._roadmap.places[:1], count(), _GREED[0]
+        queue: list[tuple[float, int, float, float, _Visit, _Leg | None]] = []
+        seen: dict[tuple[int, frozenset], list[_Visit]] = {}
+
+        def push(visit: _Visit, leg: _Leg | None, cost: float, to_go: float) -> None:
+            if to_go < math.inf:
+                heapq.heappush(queue, (cost + greed * to_go, -next(order), cost, to_go, visit, leg))
+
+        for clause in self._task.begin(self._runs(start, 0, False)[0][2]):
+            push(_Visit(0, 0, clause, 0.0, bearing, None, start), None, 0.0, 0.0)
+        for moves in range(most_moves):
+            if moves in _GREED:
+                greed = _GREED[moves]
+                queue[:] = sorted((each[2] + greed * each[3], *each[1:]) for each in queue)
+            while queue:
+                *_, visit, leg = heapq.heappop(queue)
+                if leg is not None:  # legs are worked out only when they come up
+                    for after in self._drive(visit, leg):
+                        push(after, None, after.cost, self._to_go(after.place, after.step, after.clause))
+                    break
+                rivals = seen.setdefault((visit.place, frozenset(each[:2] for each in visit.clause)), [])
+                if any(_is_as_good(rival, visit) for rival in rivals):
+                    continue
+                rivals.append(visit)
+                if self._can_rest(visit):
+                    return self._itinerary(visit)
+                for after in self._wait(visit):
+                    push(after, None, after.cost, self._to_go(after.place, after.step, after.clause))
+                for leg, length, goal in self._legs(visit):
+                    arrival = max(visit.step + length / self._speed, leg.not_before)
+                    cost = visit.cost + length / self._speed + self._haste * (arrival - visit.step)
+                    push(visit, leg, cost, self._to_go(leg.target, arrival, visit.clause, goal))
+                break
+        return None
+
+    def _legs(self, visit: _Visit) -> Iterator[tuple[_Leg, float, Goal]]:
+        """Legs to the goals of the open obligations: past all that could do harm, and past only what must."""
+        hard, soft, goals = set[int](), set[int](), dict[Goal, int]()
+        for part, first, last in visit.clause:
+            (left, right), is_until = part.operands, part.kind is Kind.UNTIL
+            must, may = (left if is_until else right).kept
+            is_certain = is_until or (not first and (last == self._task.horizon or left is not NEVER))
+            hard, soft = hard | (must if is_certain else set()), soft | must | may
+            wanted = right.goals if is_until or first else left.goals
+            wanted = wanted + [frozenset([x]) for x in must & self._margins.moving if not is_until]
+            goals |= {goal: min(first, goals.get(goal, first)) for goal in wanted}
+        soft |= {self._margins.mixed[column] for column in soft & self._margins.mixed.keys()}
+        moving, end = soft & self._margins.moving, self._task.horizon * self._dt
+        musts = frozenset(Ban(column) for column in hard - moving)
+        parked = frozenset(Ban(column, (end,)) for column in moving)
+        swept = frozenset(Ban(column, self._sweep_times) for column in moving)
+        for goal, opening in sorted(goals.items(), key=lambda item: sorted(item[0])):
+            for target, not_before in self._targets(visit, goal, musts):
+                both = self._holds[visit.place] & self._holds[target]
+                careful, longest = musts | {Ban(column) for column in soft - moving if both[column]}, math.inf
+                for bans in dict.fromkeys([careful | swept, careful | parked, careful, musts]):
+                    length = float(self._roadmap.tree(visit.place, bans, self._level)[0][target])
+                    if length < 0.95 * longest:
+                        # A leg that may set off a duty, or meet something, is tried after one that cannot.
+                        longest, risk = length, 1 + 0.1 * (longest < math.inf)
+                        yield _Leg(target, bans, not_before), length * risk, goal
+                        if opening > visit.step + 1.5 * length / self._speed + 2:
+                            yield _Leg(target, bans, opening), length * risk + 1e-6, goal
+
+    def _targets(self, visit: _Visit, goal: Goal, bans: frozenset[Ban]) -> list[tuple[int, int]]:
+        """The nearest place of each patch, or the first meetings with a goal that moves, each with its step."""
+        distances, goals = self._roadmap.tree(visit.place, bans, self._level)[0], self._goals
+        if goal & self._margins.moving and not goal <= self._margins.held:
+            rows = np.flatnonzero(goals.steps >= 0)
+            is_met = self._margins.at(goals.places[rows], goals.steps[rows] * self._dt)[:, list(goal)].min(axis=1)
+            least = visit.step + distances[rows + 1] / self._speed
+            rows = rows[(is_met >= self._level) & (least <= goals.steps[rows]) & (rows + 1 != visit.place)]
+            rows = rows[np.argsort(goals.steps[rows], kind="stable")]
+            return [(int(row) + 1, 0) for row in rows[[k for k in (0, 1, 2, 4, 7, 12, 20, 40) if k < len(rows)]]]
+        nearest = [int(patch[distances[patch].argmin()]) for patch in self._patches(goal)]
+        nearest = [place for place in nearest if place != visit.place and distances[place] < math.inf]
+        return [(place, 0) for place in sorted(nearest, key=distances.__getitem__)[:_MOST_PATCHES]]
+
+    def _drive(self, visit: _Visit, leg: _Leg) -> Iterator[_Visit]:
+        places, length, first, last = self._timed(visit.place, leg.target, leg.bans)
+        angle = 0.0 if visit.bearing is None else abs(math.remainder(first - visit.bearing, 2 * math.pi))
+        turning, here = self._pace.steps_to_turn(angle), self._roadmap.places[visit.place]
+        delay = max(turning, leg.not_before - visit.step - len(places))
+        move = np.vstack([np.tile(here, (delay, 1)), places])
+        must = [column for each in visit.clause for column in each.part.operands[not each.is_until].kept[0]]
+        if columns := list(self._margins.moving.intersection(must)):
+            move = self._dodging(np.vstack([here, move]), visit.step, columns)
+        if not len(move) or visit.step + len(move) > self._task.horizon:
+            return
+        clauses = [visit.clause]
+        for begin, end, truths in self._runs(move, visit.step + 1, False):
+            clauses = self._task.advance(clauses, begin, end, truths)
+        cost = visit.cost + length / self._speed + self._haste * len(move)
+        for clause in clauses:
+            yield _Visit(leg.target, visit.step + len(move), clause, cost, last, visit, move, turning)
+
+    def _time_leg(self, source: int, target: int, bans: frozenset[Ban]) -> tuple[np.ndarray, float, float, float]:
+        """Its places, its length, and its first and last bearing."""
+        before = self._roadmap.tree(source, bans, self._level)[1]
+        corners = self._roadmap.way(before, target, bans, self._level, self._rounds)
+        ways, places = np.diff(corners, axis=0), self._pace.along(corners, self._limits_at)
+        return places, float(np.linalg.norm(ways, axis=1).sum()), math.atan2(*ways[0]), math.atan2(*ways[-1])
+
+    def _limits_at(self, places: np.ndarray) -> np.ndarray:
+        limits = np.full(len(places), np.inf)
+        for column, speed in self._speed_limits.items():
+            limits[(self._margins.at(places)[:, self._margins.mixed[column]] < self._level) & (limits > speed)] = speed
+        return limits
+
+    def _dodging(self, places: np.ndarray, step: int, columns: list[int]) -> np.ndarray:
+        """The quickest way along these places, with halts and retreats, that keeps conditions which move; or none."""
+        slack = 1 + math.ceil(min(self._speed / self._pace.envelope.acceleration, 6) / 2)
+        shifts = np.arange(-slack, slack + 0.5, 0.5)[:, None] * self._dt
+
+        def is_free(points: np.ndarray, steps: np.ndarray | int) -> np.ndarray:
+            seconds = np.broadcast_to(steps * self._dt + shifts, (len(shifts), len(points))).ravel()
+            margins = self._margins.at(np.tile(points, (len(shifts), 1)), seconds)[:, columns]
+            return margins.reshape(len(shifts), len(points), -1).min(axis=(0, 2)) >= self._level
+
+        if is_free(places, step + np.arange(len(places)))[1:].all():
+            return places[1:]
+        reached = [np.arange(len(places)) == 0]
+        while not reached[-1][-1]:
+            near = np.flatnonzero(np.convolve(reached[-1], [1, 1, 1])[1:-1])
+            if not len(near) or step + len(reached) > self._task.horizon:
+                return places[:0]
+            reached.append(np.zeros(len(places), bool))
+            reached[-1][near] = is_free(places[near], step + len(reached) - 1)
+        way = [len(places) - 1]
+        for row in reached[-2:0:-1]:  # backwards, so that it waits early and then keeps going
+            way.append(next(k for k in (way[-1] - 1, way[-1], way[-1] + 1) if 0 <= k < len(row) and row[k]))
+        return places[way[::-1]]
+
+    def _wait(self, visit: _Visit) -> Iterator[_Visit]:
+        """Until the formula asks something else."""
+        for begin, end, truths in self._runs_at_rest(visit):
+            clauses, following = self._task.next_change([visit.clause], begin, end, truths)
+            if clauses != [visit.clause]:
+                steps, here = following - 1 - visit.step, self._roadmap.places[visit.place]
+                cost, move = visit.cost + self._haste * steps, np.tile(here, (steps, 1))
+                others = (clause for clause in clauses if clause != visit.clause)
+                yield from (_Visit(visit.place, following - 1, x, cost, visit.bearing, visit, move) for x in others)
+                return
+
+    def _can_rest(self, visit: _Visit) -> bool:
+        visits = (x for each in visit.clause if each.is_until for x in each.part.visits - self._margins.moving)
+        if not self._holds[visit.place, list(visits)].all():
+            return False
+        clauses = [visit.clause]
+        for run in self._runs_at_rest(visit):
+            clauses = self._task.advance(clauses, *run)
+        return frozenset() in clauses
+
+    def _runs_at_rest(self, visit: _Visit) -> list[tuple[int, int, int]]:
+        steps, here = self._task.horizon - visit.step, self._roadmap.places[visit.place]
+        runs = (
+            self._runs(np.tile(here, (steps if self._margins.moving else 1, 1)), visit.step + 1, True) if steps else []
+        )
+        return [*runs[:-1], *((begin, self._task.horizon, truths) for begin, _, truths in runs[-1:])]
+
+    def _runs(self, places: np.ndarray, step: int, is_at_rest: bool) -> list[tuple[int, int, int]]:
+        """The first and last step of each stretch on which the same conditions hold, and those as bits."""
+        holds = self._truths(places, step)
+        holds[:, self._only_at_rest] &= is_at_rest
+        firsts = [0, *(np.flatnonzero((holds[1:] != holds[:-1]).any(axis=1)) + 1).tolist()]
+        bits = (int.from_bytes(row.tobytes(), "little") for row in np.packbits(holds[firsts], 1, "little"))
+        return [(step + a, step + b - 1, x) for a, b, x in zip(firsts, [*firsts[1:], len(places)], bits, strict=True)]
+
+    def _truths(self, places: np.ndarray, step: int) -> np.ndarray:
+        return self._margins.at(places, (step + np.arange(len(places))) * self._dt) >= self._level * (1 - 1e-6)
+
+    def _to_go(self, place: int, step: float, clause: Clause, met: Goal = frozenset()) -> float:
+        """The heuristic: a tour of all that must be visited, and the time for which duties recur."""
+        visits, waiting, recurring = set[int](), 0.0, 0.0
+        for part, first, last in clause:
+            right, own = part.operands[1], part.visits - self._margins.moving - met
+            if part.kind is Kind.RELEASE and not first:
+                recurring = max(recurring, last - step if right.can_wait and right.visits else 0)
+                continue
+            visits, waiting = visits | own, max(waiting, first - step)
+            for column in own & (right.goals[0] if len(right.goals) == 1 else frozenset()):
+                if step + self._field(column)[place] > (last if part.kind is Kind.UNTIL else first) + 1:
+                    return math.inf
+            if part.is_forgiven and part.interval and own:  # of a patrol's stops, the longest unseen comes first
+                waiting += 0.2 * (step - last + part.interval[1])
+        nearest = min((self._field(column)[place] for column in visits), default=0.0)
+        tour = nearest + self._tour(frozenset(visits))
+        if step + tour / 1.05 > self._task.horizon + 1:
+            return math.inf
+        return tour + self._haste * max(tour, waiting) + (1 + self._haste) * recurring + 0.01 * len(visits)
+
+    def _find_tour(self, columns: frozenset[int]) -> float:
+        """The length of a minimum spanning tree, in steps at top speed."""
+        rest, total = sorted(columns), 0.0
+        gaps = dict.fromkeys(rest[1:], math.inf)
+        for _ in rest[1:]:
+            gaps = {
+                x: min(gap, self._field(rest[0])[self._holds[:, x]].min(initial=math.inf)) for x, gap in gaps.items()
+            }
+            rest[0] = min(gaps, key=gaps.__getitem__)
+            total += gaps.pop(rest[0])
+        return total
+
+    def _find_field(self, column: int) -> np.ndarray:
+        """Each place's distance from where a condition holds, in steps at top speed."""
+        graph, sources = self._roadmap.graph(self._goals.lasting, self._level), np.flatnonzero(self._holds[:, column])
+        return dijkstra(graph, indices=sources, min_only=True) / self._speed
+
+    def _find_patches(self, goal: Goal) -> list[np.ndarray]:
+        """A goal that is a ban which moves means a place that it never comes to."""
+        times = self._sweep_times if goal & self._margins.moving else (0.0,)
+        holds = partial(_holds_at, self._margins.at, list(goal), times, self._level)
+        return self._roadmap.patches(holds(self._roadmap.places), holds)
+
+    @property
+    def _sweep_times(self) -> tuple[float, ...]:
+        world = self._margins.world
+        end = max((x.path[-1][0] for x in (*world.regions.values(), *world.obstacles.values()) if x.path), default=0)
+        return tuple(np.linspace(0, min(end, world.horizon * world.dt), _SWEEP_TIMES).tolist())
+
+    def _itinerary(self, last: _Visit) -> Itinerary:
+        steps = self._task.horizon + 1
+        places, turning = np.tile(self._roadmap.places[last.place], (steps, 1)), np.zeros(steps, bool)
+        needs = np.zeros((steps, self._holds.shape[1]), bool)
+        needs[last.step + 1 :, _watched(last.clause)] = True
+        visit = last
+        while visit.before:
+            first = visit.before.step + 1
+            places[first : visit.step + 1], turning[first : first + visit.turning] = visit.move, True
+            needs[first : visit.step + 1, _watched(visit.before.clause)] = True
+            visit = visit.before
+        places[0] = self._roadmap.places[0]
+        is_moving = np.diff(places, axis=0, prepend=places[:1]).any(axis=1)
+        needs[:, self._only_at_rest] &= ~np.reshape(is_moving, (-1, 1))
+        return Itinerary(places, needs & self._truths(places, 0), turning)
+
+
+def _holds_at(
+    at: Callable[..., np.ndarray], columns: list[int], times: tuple[float, ...], level: float, places: np.ndarray
+) -> np.ndarray:
+    return np.all([(at(places, time)[:, columns] >= level).all(axis=1) for time in times], axis=0)
+
+
+def _watched(clause: Clause) -> list[int]:
+    return [column for each in clause for column in each.part.watched]
+
+
+def _is_as_good(one: _Visit, other: _Visit) -> bool:
+    return one.step <= other.step and one.cost <= other.cost + 1e-9 and asks_no_more(one.clause, other.clause)

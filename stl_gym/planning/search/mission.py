@@ -1,0 +1,175 @@
+"""One formula from one start: search at the best margin that the floor allows, then drive what is found."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from stl_gym.logic import formula as f
+from stl_gym.logic.analysis.structure import region_roles
+from stl_gym.planning.costs import Aim
+from stl_gym.planning.problems import Problems
+from stl_gym.planning.search.driving import drive
+from stl_gym.planning.search.goals import Goals
+from stl_gym.planning.search.itinerary import Itinerary, Search
+from stl_gym.planning.search.margins import CLEAR_OF_MOVERS, Margins
+from stl_gym.planning.search.obligations import Task
+from stl_gym.planning.search.pace import Envelope, Pace
+from stl_gym.planning.search.roadmap import Roadmap
+from stl_gym.world.scoring import with_radius
+
+_NEARLY = 0.97  # of the best margin
+_LEAST = 0.04  # of the best margin: the lowest level that is searched
+_MOST_MOVES, _MOVES_FOR_A_BETTER_MARGIN = 3000, 600
+
+
+class _Style(NamedTuple):
+    share: float  # of the top speed
+    daring: float  # how far it may stray in a bend, in margins
+
+
+_EASY, _QUICK, _FLAT_OUT, _CAREFUL, _CRAWL = (
+    _Style(0.92, 0.3),
+    _Style(0.98, 1),
+    _Style(1, 30),
+    _Style(0.65, 0.1),
+    _Style(0.4, 0.05),
+)
+
+
+class Mission:
+    """The search for one problem, whose roadmaps serve all its tries."""
+
+    def __init__(self, problem: Problems, aim: Aim) -> None:
+        suite, self._start = problem.suite, problem.starts[0]
+        self._problem, self._aim, self._world = problem, aim, suite.world
+        written = self._world.floor.without_groups(suite[problem.index[0]])
+        formula = with_radius(written, self._world)
+        if any(shape.path for shape in self._world.obstacles.values()):
+            formula &= f.Always(CLEAR_OF_MOVERS)
+        self._task = Task(formula, self._world.horizon, suite.rules.duties)
+        self._margins = Margins(self._task, self._world, suite.rules)
+        self._goals = Goals(self._task, self._margins, self._start[self._world.position])
+        self._envelope = Envelope(self._world, self._start)
+        _, forbidden, triggers = region_roles(written)
+        self._banned = [x for name, x in self._world.regions.items() if name in forbidden | triggers and not x.path]
+        self._roadmaps: list[Roadmap] = []
+        self._best = self._goals.best_margin()
+
+    def plans(self) -> Iterator[tuple[np.ndarray, float]]:
+        """Actions with their exact robustness, the most promising first. It ends once one is as good as aimed for."""
+        if self._best <= 0:
+            return
+        yield from self._most_robust() if self._aim.is_robustness else self._cheapest()
+
+    def _most_robust(self) -> Iterator[tuple[np.ndarray, float]]:
+        top, best = _NEARLY * self._reachable_margin(), -math.inf
+        for style in (_EASY, _QUICK, _CAREFUL, _FLAT_OUT, _CRAWL) if top > 0 else ():
+            if found := self._highest(top, style, best):
+                level, itinerary = found
+                actions, score = self._drive(itinerary, level, min(level / _NEARLY, top), 0.98 * level)
+                best = max(best, score)
+                yield actions, score
+            if best > (0.9 if style is _EASY else 0.6 if style is _QUICK else 0) * min(top, self._ceiling(top)):
+                return
+
+    def _cheapest(self) -> Iterator[tuple[np.ndarray, float]]:
+        margin, styles = self._aim.margin, [_EASY, _QUICK, _CAREFUL, _CRAWL, _FLAT_OUT]
+        if self._aim.minimize == "time":
+            styles = [_FLAT_OUT, _Style(0.995, 4), _QUICK, _EASY, _CAREFUL, _CRAWL]
+        elif self._aim.minimize == "effort":
+            styles = [*(_Style(0.8**k, 0.3) for k in range(14, 0, -1)), *styles]
+        for spare in (0.004, 0.1, 0.4) if margin < self._best else ():
+            level = margin + spare * min(self._best - margin, self._world.floor.region_width)
+            for style in styles:
+                if itinerary := self._search(level, style, _MOVES_FOR_A_BETTER_MARGIN):
+                    actions, score = self._drive(itinerary, level, level, margin + 1e-9)
+                    yield actions, score
+                    if score > margin:
+                        return
+
+    def _reachable_margin(self) -> float:
+        """The best margin, with the narrowest gap on the way to each goal."""
+        roadmap, low, high = self._roadmap(_NEARLY * self._best), 0.0, self._best
+        summits = slice(1, 1 + len(self._goals.places))
+
+        def is_reached(level: float) -> np.ndarray:
+            return roadmap.tree(0, self._goals.lasting, level)[0][summits] < math.inf
+
+        if self._goals.best_margin(is_reached, _NEARLY * high) >= _NEARLY * high:
+            return high
+        while high - low > 0.02 * high and high > 1e-4 * self._best:
+            level = (low + high) / 2
+            low, high = (level, high) if self._goals.best_margin(is_reached, level) >= level else (low, level)
+        return low
+
+    def _highest(self, top: float, style: _Style, to_beat: float) -> tuple[float, Itinerary] | None:
+        """By bisection, the highest level at which an itinerary is found."""
+        if itinerary := self._search(top, style, _MOVES_FOR_A_BETTER_MARGIN):
+            return top, itinerary
+        low, high = max(_LEAST * top, 1.1 * to_beat), top
+        if low >= top or not (
+            itinerary := self._search(low, style, _MOST_MOVES if to_beat <= 0 else _MOVES_FOR_A_BETTER_MARGIN)
+        ):
+            return None
+        while high - low > 0.07 * top:
+            level = (low + 2 * high) / 3 if high == top else (low + high) / 2
+            found = self._search(level, style, _MOVES_FOR_A_BETTER_MARGIN)
+            low, high, itinerary = (level, high, found) if found else (low, level, itinerary)
+        return low, itinerary
+
+    def _search(self, level: float, style: _Style, most_moves: int) -> Itinerary | None:
+        room = max(level, 0.3 * min(self._best, self._world.floor.region_width)) if self._aim.is_robustness else level
+        room = max(room, 0.05 * self._envelope.top_speed if self._envelope.top_speed < self._goals.size else 0)
+        pace = Pace(
+            self._envelope,
+            style.share,
+            style.daring * room,
+            1.5 * (room + self._world.radius) * max(style.daring, 1) ** 0.5,
+        )
+        haste, rounds = {"time": (100.0, 3), "length": (0.001, 4)}.get(self._aim.minimize or "", (0.3, 1))
+        limits = {column: speed for column, (speed, _) in self._slow_zones(level).items()}
+        search = Search(self._task, self._goals, self._roadmap(level), pace, level, limits, haste, rounds)
+        heading = self._world.vehicle.heading
+        return search.run(None if heading is None else self._world.vehicle.bearing(self._start[heading]), most_moves)
+
+    def _drive(self, itinerary: Itinerary, level: float, aimed: float, enough: float) -> tuple[np.ndarray, float]:
+        levels = np.full(len(self._margins.formulas) + 1, aimed)
+        for column, (_, margin) in self._slow_zones(level).items():
+            if (self._margins.at(itinerary.places)[:, self._margins.mixed[column]] < level * (1 - 1e-6)).any():
+                levels[column], enough = margin, min(enough, 0.9 * margin) if self._aim.is_robustness else enough
+        self._lowest = float(levels.min())
+        return drive(self._problem, itinerary, self._margins, self._envelope, levels, min(enough, self._at_start))
+
+    def _ceiling(self, top: float) -> float:
+        """What the last plan could have had: a slow zone or the start may allow less than the floor does."""
+        is_slowed = any(margin == getattr(self, "_lowest", None) for _, margin in self._slow_zones(top).values())
+        return min(self._lowest if is_slowed else top, self._at_start)
+
+    @property
+    def _at_start(self) -> float:
+        place = self._start[None, self._world.position]
+        return float(self._margins.walls(place, place, self._goals.size)[0])
+
+    def _slow_zones(self, level: float) -> dict[int, tuple[float, float]]:
+        """For each ban that low speed can keep, such as ``zone -> v < 1``: a speed, and the margin that it gives."""
+        zones, envelope, roadmap = {}, self._envelope, self._roadmap(level)
+        for column in self._margins.mixed.keys() & self._margins.held:
+            worst = roadmap.places[roadmap.at_places[:, self._margins.mixed[column]].argmin()]
+            probes = envelope.inputs[:: len(envelope.inputs) // 3000 + 1].copy()
+            speeds, probes[:, self._world.position] = envelope.speeds[:: len(envelope.inputs) // 3000 + 1], worst
+            margins = self._margins.exact(probes[:, None], np.zeros((1, 1)))[0][:, column]
+            wanted = min(level, 0.6 * margins.max() * level / self._best) if self._aim.is_robustness else level
+            too_fast = speeds[margins < wanted].min(initial=math.inf)
+            speed = speeds[speeds < too_fast].max(initial=0)
+            zones[column] = (0.95 * speed if speed and too_fast < math.inf else math.inf), wanted
+        return zones
+
+    def _roadmap(self, level: float) -> Roadmap:
+        for roadmap in self._roadmaps:
+            if 0.6 * roadmap.margin <= level <= roadmap.margin:
+                return roadmap
+        given = np.vstack([self._start[self._world.position], self._goals.places, self._goals.fringe(level)])
+        self._roadmaps.append(Roadmap(self._margins, given, self._goals.lattice, self._banned, level))
+        return self._roadmaps[-1]
