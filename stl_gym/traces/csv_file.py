@@ -57,10 +57,11 @@ class Rows:
             line = end
         if not last_rows:
             raise StlGymError(f"There are no rows under the header in row {self._header.line}.")
+        is_numbered = re.match(r'[\s"]*[-+.]?\d', first_row)
         for row, text in last_rows if not _TOTAL.match(first_row) else ():
             # In a column of labels, such as modes, most of these words may be a sample's.
             is_last_label = row == last_rows[-1][0] and _AVERAGE.match(text)
-            if word := _TOTAL.match(text) or (is_last_label if self._header.is_labelled else _SUMMARY.match(text)):
+            if word := _TOTAL.match(text) or (_SUMMARY.match(text) if is_numbered else is_last_label):
                 raise StlGymError(f"Row {row} begins with {word[1]!r}, so it is a summary and no sample. Delete it.")
 
     def _regular(self, block: str, lines: range) -> Batch | None:
@@ -124,7 +125,9 @@ class Rows:
     def _is_comment(self, text: str) -> bool:
         header = self._header
         may_be_a_label = header.is_labelled and text.count(header.delimiter) >= len(header.names) - 1 > 0
-        return bool(COMMENT.match(text)) and not (may_be_a_label and re.search(rf"[{header.delimiter}] *[-+.\d]", text))
+        return bool(COMMENT.match(text)) and not (
+            may_be_a_label and re.search(rf'[{header.delimiter}][ "]*[-+.\d]', text)
+        )
 
     def _require_whole(self, row: Sequence[str], line: int) -> None:
         header, width = self._header, len(self._header.names)

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from stl_gym.errors import StlGymError
@@ -42,9 +43,9 @@ def find_header(lines: Sequence[str], wanted: Collection[str], names: Sequence[s
     has_no_time = any(
         name == time and (is_dashes or unit.isalpha()) and _NUMBER.fullmatch(below) for name, unit, below in cells
     )
-    if not numbers and (has_unit or has_no_time):
-        return Header(line, delimiter, list(names), first, number, not _NUMBER.fullmatch(second[0]))
-    return Header(line, delimiter, list(names), [], line, not _NUMBER.fullmatch(first[0]))
+    units, last_line = (first, number) if not numbers and (has_unit or has_no_time) else ([], line)
+    is_labelled = {bool(_NUMBER.fullmatch(row[0])) for _, row in _rows_after(lines, last_line, delimiter)} != {True}
+    return Header(line, delimiter, list(names), units, last_line, is_labelled)
 
 
 def _likeliest(lines: Sequence[str], wanted: set[str]) -> tuple[int, str, list[str]]:
@@ -56,11 +57,9 @@ def _likeliest(lines: Sequence[str], wanted: set[str]) -> tuple[int, str, list[s
         )  # NumPy writes its header as a comment
         delimiter, names = _split_names(line, lines, number)
         is_complete = bool(wanted) and any(wanted <= set(known) for _, _, known in candidates)
-        if wanted & set(names):
-            candidates.append((number, delimiter, names))
-        elif is_complete and any(map(_NUMBER.fullmatch, names)):
+        if is_complete and any(map(_NUMBER.fullmatch, names)):
             break
-        elif names and not _ONLY_NUMBERS.fullmatch(line):
+        if wanted & set(names) or (names and not _ONLY_NUMBERS.fullmatch(line)):
             candidates.append((number, delimiter, names))
         elif len(names) > 1 and not COMMENT.match(lines[number - 1]):  # the samples have begun
             break
@@ -103,14 +102,14 @@ def _split_names(line: str, lines: Sequence[str], number: int) -> tuple[str, lis
     names = _cells(line, delimiter or ";")  # in one column, a comma can only be part of a number
     while names and not names[-1]:
         names.pop()
-    if not delimiter or lines[number - 1].startswith("#"):  # NumPy's header need not have the rows' delimiter
+    _, row = next(_rows_after(lines, number, delimiter or ";"), (0, []))
+    is_comment = lines[number - 1].startswith("#")  # NumPy's header need not have the rows' delimiter
+    if not delimiter or (is_comment and len(row) == 1):
         words = names if delimiter else [quoted or bare for quoted, bare in _SPACED_NAME.findall(line)]
-        for other in (delimiter + _DELIMITERS + " ") * (len(words) > 1):
-            rows = [cells for _, (_, cells) in zip(range(2), _rows_after(lines, number, other), strict=False)]
-            if rows and all(len(cells) == len(words) for cells in rows):
-                is_header = lines[number - 1].startswith("#") or other == " "
-                if is_header and (other == delimiter or any(map(_NUMBER.fullmatch, rows[-1]))):
-                    return other, words
+        for other in (_DELIMITERS * is_comment + " ") * (len(words) > 1):
+            rows = [cells for _, cells in islice(_rows_after(lines, number, other), 2)]
+            if rows and all(len(cells) == len(words) for cells in rows) and any(map(_NUMBER.fullmatch, rows[-1])):
+                return other, words
     return delimiter or ";", names
 
 

@@ -42,7 +42,7 @@ def read_text_log(text: IO[str], wanted: Wanted, check: Callable[[Sequence[str]]
     for name in (name for name in names if header.names.count(name) > 1):
         raise StlGymError(f"Row {header.line} names {header.names.count(name)} columns {name!r}. Rename them.")
     sample = "".join(head[header.last_line :])
-    mark = DecimalMark(reading.decimal, header.delimiter * (len(header.names) > 1), sample)
+    mark = DecimalMark(reading.decimal, header.delimiter * (len(header.names) > 1 or header.delimiter == ","), sample)
     table, read = _Table(time, wanted, mark, reading.hold), list(dict.fromkeys([*names, *days[:1]]))
     has_two_fields = True
     for cells, rows in Rows(header, read, has_time=time is not None).batches(sample, text):
