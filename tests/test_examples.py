@@ -51,6 +51,11 @@ def test_stable_baselines3_learns_to_satisfy_its_formula(output_of):
     assert score > 0 > stl_gym.evaluate("random", ["F[0,20] r2_2"]).mean_robustness
 
 
+@pytest.mark.parametrize("name", ["warehouse", "doors"])
+def test_an_example_mission_is_planned_and_drawn(name, output_of, tmp_path):
+    assert scores(output_of(name))[0] > 0.1 and (tmp_path / f"{name}.png").exists()
+
+
 def test_the_rendering_example_writes_its_pictures(output_of, tmp_path):
     assert scores(output_of("rendering"))[0] > 0.45
     assert {file.name for file in tmp_path.iterdir()} == {"last_frame.png", "episodes.gif", "overlay.png"}

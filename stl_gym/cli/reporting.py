@@ -97,7 +97,7 @@ def _print_verdict(name: str, trajectory: "Trajectory", searched: bool, margin: 
     score = f"robustness {trajectory.robustness:.4f}, by the {trajectory.rules} rules"
     if failure := trajectory.failure:
         print(f"Not satisfied by {name}: {score}. {failure.describe()}")
-        if searched and not failure.impossible:
+        if searched and not (failure.impossible or failure.is_plan):  # those say so themselves
             print("  No satisfying trajectory was found from this start; this is the best attempt.")
     else:
         print(f"Satisfied by {name}: {score}.")

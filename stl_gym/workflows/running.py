@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -78,7 +79,11 @@ def run(
         if attempt.satisfied.all():
             break
     best = max(attempts, key=lambda name: (attempts[name].share_satisfied, attempts[name].mean_robustness))
-    return Drives({best: attempts[best].of(0)})
+    driven = attempts[best].of(0)
+    if "planner" in attempts:  # what it found out about the task holds whoever came nearest
+        pairs = zip(driven, attempts["planner"].of(0), strict=True)
+        driven = [replace(each, is_plan=True, impossible=plan.impossible) for each, plan in pairs]
+    return Drives({best: driven})
 
 
 def _attempts(suite: Suite, origins: np.ndarray, seed: int, progress: Progress) -> Iterator[tuple[str, Trajectories]]:

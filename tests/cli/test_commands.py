@@ -98,6 +98,21 @@ def test_check_gives_a_saved_table_the_same_robustness(name, command, tmp_path):
     assert checked["robustness"] == pytest.approx(result["robustness"])
 
 
+@pytest.mark.parametrize("name", ["run", "plan"])
+def test_a_plan_is_as_short_as_its_margin_allows_and_exits_with_1_below_it(name, command, capsys):
+    task = name, "F r2", "--start", "4,0,0", "--minimize", "length", "--margin"
+    status, result = command(*task, 0.25)
+    assert (status, result["agent"], result["meets_margin"]) == (0, "planner", True)
+    assert result["length"] == pytest.approx(3.25, rel=0.05)
+    assert main([*task, "1.5"]) == 1
+    assert "below the margin of 1.5" in capsys.readouterr().out
+
+
+def test_run_says_why_a_task_is_impossible(capsys):
+    assert main(["run", "F[0,2] r4"]) == 1
+    assert "The task is impossible" in capsys.readouterr().out
+
+
 def test_a_built_in_world_is_written_and_its_copy_drawn(command):
     assert command("world", "warehouse", "--out", "mine.toml")[0] == 0
     assert World.load("mine.toml") == World.load("warehouse")
