@@ -71,8 +71,8 @@ class _Job:
             self._add(solution.actions[0])
             self.status = solution.statuses[0]
         elif not self._is_met:
-            if self._world.horizon > 3 * _SHORT_HORIZON and self._world.has_walls:  # there, depth seldom pays
-                solver = replace(solver, guesses=solver.guesses or 16, hops=min(solver.hops, 1))
+            if may_search and self._world.horizon > _SHORT_HORIZON and self._world.has_walls:  # depth seldom pays
+                solver = replace(solver, guesses=solver.guesses or 16, hops=0, retries=0)
             self._add(solver.solve(problem, self._generator, progress).actions[0])
             self._tidy()
         return self._best

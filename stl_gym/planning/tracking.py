@@ -6,6 +6,7 @@ from stl_gym.planning import tracking_kernels
 from stl_gym.world.world import World
 
 _WINDOW = 24  # steps
+_LOST = 0.1  # the cost of a step, from which a window may be in a local minimum
 
 
 class Tracker:
@@ -33,8 +34,19 @@ class Tracker:
     def follow_in_windows(self, hinges: np.ndarray) -> None:
         """Solve a few steps at a time, as MPC does. From far off, a whole path would end in a local minimum."""
         for first in range(0, len(self.path) - 1, _WINDOW // 2):
-            self._gains[first:] = 0
-            self.improve(hinges, 10, slice(first, first + _WINDOW))
+            rows = slice(first, first + _WINDOW)
+            self._gains[rows] = 0
+            cost = self.improve(hinges, 10, rows)
+            if cost > _LOST * _WINDOW:  # try again, a step at a time
+                earlier = self.path[rows].copy()
+                self.path[rows, self.size :] = self._world.vehicle.rest_action
+                for step in range(first, min(first + _WINDOW, len(self.path)) - 1):
+                    self._gains[rows] = 0
+                    self.improve(hinges, 5, slice(step, step + 5))
+                self._gains[rows] = 0
+                if self.improve(hinges, 10, rows) > cost:
+                    self.path[rows] = earlier
+        self._gains[:] = 0
 
     def improve(self, hinges: np.ndarray, iterations: int, rows: slice = slice(None)) -> float:
         """Lower the cost, and return it.

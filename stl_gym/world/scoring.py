@@ -174,7 +174,7 @@ class WorldEngine(Engine):
         if self.derived.names and "torch" in sys.modules and isinstance(states, sys.modules["torch"].Tensor):
             from stl_gym.world.torch_signals import extend_tensor
 
-            return super().robustness(extend_tensor(self.derived, states, actions), index, beta)
+            return super().robustness(extend_tensor(self.derived.extend, states, actions), index, beta)
         return super().robustness(self.traces(states, actions)[0] if self.derived.names else states, index, beta)
 
     def judge(self, states: Any, index: Any = None, actions: Any = None) -> Scores:

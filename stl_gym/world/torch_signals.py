@@ -1,18 +1,18 @@
 """A world's derived signals as one differentiable operation on torch tensors."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
 
 from stl_gym.errors import StlGymError
-from stl_gym.world.scoring import DerivedSignals
 
 
 class _Extend(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, states: torch.Tensor, actions: Any, derived: DerivedSignals) -> torch.Tensor:
+    def forward(context: Any, states: torch.Tensor, actions: Any, extend: Any) -> torch.Tensor:
         given = actions.numpy(force=True) if torch.is_tensor(actions) else actions
-        traces, context.pull_back = derived.extend(states.double().numpy(force=True), given)
+        traces, context.pull_back = extend(states.double().numpy(force=True), given)
         return torch.from_numpy(traces).to(states)
 
     @staticmethod
@@ -23,6 +23,6 @@ class _Extend(torch.autograd.Function):
         return *(torch.from_numpy(x).to(given) if is_needed and x is not None else None for x, is_needed in found), None
 
 
-def extend_tensor(derived: DerivedSignals, states: torch.Tensor, actions: Any) -> torch.Tensor:
-    """`DerivedSignals.extend`, with gradients by the states and the actions."""
-    return _Extend.apply(states, actions, derived)
+def extend_tensor(extend: Callable[..., Any], states: torch.Tensor, actions: Any) -> torch.Tensor:
+    """A `DerivedSignals.extend` with gradients by the states and the actions."""
+    return _Extend.apply(states, actions, extend)

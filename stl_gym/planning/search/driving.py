@@ -34,10 +34,10 @@ def drive(
     samples = min(moves.max(initial=0) + 2, len(places)) if rests else len(places)
     tracker, stride = Tracker(world, problem.starts[0], samples), min(envelope.top_speed, 6 * envelope.acceleration)
     tracker.targets[:, world.position], tracker.weights[:, tracker.size :] = places[:samples], _EFFORT
-    is_free = itinerary.turning[:samples, None] & (envelope.turn_radius > 0)
-    tracker.weights[:, world.position] = np.where(is_free, 1e-3, 1) / stride**2
+    tracker.weights[:, world.position] = 1 / stride**2
     if (heading := world.vehicle.heading) is not None and len(moves):
         bearings = np.arctan2(*np.diff(places, axis=0)[moves].T)
+        bearings = np.where(np.isnan(turning := itinerary.bearings[moves + 1]), bearings, turning)
         wanted = world.vehicle.bearing(bearings[moves.searchsorted(np.arange(samples)).clip(max=len(moves) - 1)])
         tracker.targets[:, heading] = np.unwrap([problem.starts[0, heading], *wanted])[1:]
         tracker.weights[:, heading] = 1

@@ -2,8 +2,8 @@
 
 import heapq
 import math
-from collections.abc import Callable, Iterator
-from functools import cache, partial
+from collections.abc import Iterator
+from functools import cache
 from itertools import count
 from typing import NamedTuple
 
@@ -18,7 +18,6 @@ from stl_gym.planning.search.roadmap import Roadmap
 
 _GREED = {0: 1.02, 120: 1.3, 200: 2.0, 320: 5.0}  # the heuristic's weight, from this many moves on
 _MOST_PATCHES = 4  # of one goal, that are tried from one place
-_SWEEP_TIMES = 12
 
 
 class Itinerary(NamedTuple):
@@ -26,7 +25,7 @@ class Itinerary(NamedTuple):
 
     places: np.ndarray  # (horizon + 1, 2)
     needs: np.ndarray  # (horizon + 1, columns): the conditions that it relies on
-    turning: np.ndarray  # (horizon + 1,): steps that are set aside for turning round
+    bearings: np.ndarray  # (horizon + 1,): while a car turns round; otherwise NaN
 
 
 class _Visit(NamedTuple):
@@ -37,7 +36,7 @@ class _Visit(NamedTuple):
     bearing: float | None
     before: "_Visit | None"
     move: np.ndarray  # the places since the visit before
-    turning: int = 0
+    bearings: np.ndarray = np.empty(0)  # at its first places, if those turn a car round
 
 
 class _Leg(NamedTuple):
@@ -121,10 +120,10 @@ class Search:
             wanted = wanted + [frozenset([x]) for x in must & self._margins.moving if not is_until]
             goals |= {goal: min(first, goals.get(goal, first)) for goal in wanted}
         soft |= {self._margins.mixed[column] for column in soft & self._margins.mixed.keys()}
-        moving, end = soft & self._margins.moving, self._task.horizon * self._dt
+        moving = soft & self._margins.moving
         musts = frozenset(Ban(column) for column in hard - moving)
-        parked = frozenset(Ban(column, (end,)) for column in moving)
-        swept = frozenset(Ban(column, self._sweep_times) for column in moving)
+        parked = frozenset(Ban(column) for column in moving)
+        swept = frozenset(Ban(column, True) for column in moving)
         for goal, opening in sorted(goals.items(), key=lambda item: sorted(item[0])):
             for target, not_before in self._targets(visit, goal, musts):
                 both = self._holds[visit.place] & self._holds[target]
@@ -149,18 +148,19 @@ class Search:
             rows = rows[np.argsort(goals.steps[rows], kind="stable")]
             return [(int(row) + 1, 0) for row in rows[[k for k in (0, 1, 2, 4, 7, 12, 20, 40) if k < len(rows)]]]
         nearest = [int(patch[distances[patch].argmin()]) for patch in self._patches(goal)]
-        nearest = [place for place in nearest if place != visit.place and distances[place] < math.inf]
+        nearest = [place for place in dict.fromkeys(nearest) if place != visit.place and distances[place] < math.inf]
         return [(place, 0) for place in sorted(nearest, key=distances.__getitem__)[:_MOST_PATCHES]]
 
     def _drive(self, visit: _Visit, leg: _Leg) -> Iterator[_Visit]:
         places, length, first, last = self._timed(visit.place, leg.target, leg.bans)
-        angle = 0.0 if visit.bearing is None else abs(math.remainder(first - visit.bearing, 2 * math.pi))
-        turning, here = self._pace.steps_to_turn(angle), self._roadmap.places[visit.place]
-        delay = max(turning, leg.not_before - visit.step - len(places))
-        move = np.vstack([np.tile(here, (delay, 1)), places])
+        here, (turn, bearings) = self._roadmap.places[visit.place], self._turn(visit, first, leg.bans)
+        delay = max(leg.not_before - visit.step - len(turn) - len(places), 0)
+        move, bearings = np.vstack([np.tile(here, (delay, 1)), turn, places]), np.append([np.nan] * delay, bearings)
         must = [column for each in visit.clause for column in each.part.operands[not each.is_until].kept[0]]
         if columns := list(self._margins.moving.intersection(must)):
-            move = self._dodging(np.vstack([here, move]), visit.step, columns)
+            move, order = np.vstack([here, move]), self._dodging(np.vstack([here, move]), visit.step, columns)
+            bearings = np.r_[np.nan, bearings, [np.nan] * len(places)][order.round().astype(int)]
+            move = np.column_stack([np.interp(order, np.arange(len(move)), column) for column in move.T])
         if not len(move) or visit.step + len(move) > self._task.horizon:
             return
         clauses = [visit.clause]
@@ -168,7 +168,23 @@ class Search:
             clauses = self._task.advance(clauses, begin, end, truths)
         cost = visit.cost + length / self._speed + self._haste * len(move)
         for clause in clauses:
-            yield _Visit(leg.target, visit.step + len(move), clause, cost, last, visit, move, turning)
+            yield _Visit(leg.target, visit.step + len(move), clause, cost, last, visit, move, bearings)
+
+    def _turn(self, visit: _Visit, bearing: float, bans: frozenset[Ban]) -> tuple[np.ndarray, np.ndarray]:
+        """The places and bearings of the first way to turn that there is room for, or else of the freest."""
+        here, best = self._roadmap.places[visit.place], None
+        for offsets, bearings in self._pace.turns(bearing if visit.bearing is None else visit.bearing, bearing):
+            if not offsets.any():
+                return here + offsets, bearings
+            ends, still = (
+                (here + offsets[:-1], here + offsets[1:]),
+                [x for x in bans if x.column not in self._margins.moving],
+            )
+            room = min(self._margins.walls(*ends, self._level).min(), self._margins.along(*ends, still).min())
+            best = (room, here + offsets, bearings) if best is None or room > best[0] else best
+            if room >= 0.9 * self._level:
+                break
+        return best[1:]  # type: ignore[index]
 
     def _time_leg(self, source: int, target: int, bans: frozenset[Ban]) -> tuple[np.ndarray, float, float, float]:
         """Its places, its length, and its first and last bearing."""
@@ -184,9 +200,8 @@ class Search:
         return limits
 
     def _dodging(self, places: np.ndarray, step: int, columns: list[int]) -> np.ndarray:
-        """The quickest way along these places, with halts and retreats, that keeps conditions which move; or none."""
-        slack = 1 + math.ceil(min(self._speed / self._pace.envelope.acceleration, 6) / 2)
-        shifts = np.arange(-slack, slack + 0.5, 0.5)[:, None] * self._dt
+        """The quickest order of these places, with halts and retreats, that keeps conditions which move; or none."""
+        shifts = np.linspace(-self._pace.slack, self._pace.slack, 5)[:, None] * self._dt
 
         def is_free(points: np.ndarray, steps: np.ndarray | int) -> np.ndarray:
             seconds = np.broadcast_to(steps * self._dt + shifts, (len(shifts), len(points))).ravel()
@@ -194,18 +209,21 @@ class Search:
             return margins.reshape(len(shifts), len(points), -1).min(axis=(0, 2)) >= self._level
 
         if is_free(places, step + np.arange(len(places)))[1:].all():
-            return places[1:]
+            return np.arange(1, len(places))
+        inertia = math.ceil(min(self._speed / self._pace.envelope.acceleration, 12))
         reached = [np.arange(len(places)) == 0]
         while not reached[-1][-1]:
-            near = np.flatnonzero(np.convolve(reached[-1], [1, 1, 1])[1:-1])
+            near = np.flatnonzero(np.convolve(reached[-1], [not inertia, 1, 1])[1:-1])
             if not len(near) or step + len(reached) > self._task.horizon:
-                return places[:0]
+                return np.arange(0)
             reached.append(np.zeros(len(places), bool))
             reached[-1][near] = is_free(places[near], step + len(reached) - 1)
         way = [len(places) - 1]
         for row in reached[-2:0:-1]:  # backwards, so that it waits early and then keeps going
             way.append(next(k for k in (way[-1] - 1, way[-1], way[-1] + 1) if 0 <= k < len(row) and row[k]))
-        return places[way[::-1]]
+        ramp = 2 * (inertia // 2) + 1  # the steps that it takes to halt
+        padded = np.pad([0, *way[::-1]], (ramp // 2, ramp - 1), "edge")
+        return np.convolve(padded, np.ones(ramp), "valid")[1:] / ramp
 
     def _wait(self, visit: _Visit) -> Iterator[_Visit]:
         """Until the formula asks something else."""
@@ -283,38 +301,34 @@ class Search:
         return dijkstra(graph, indices=sources, min_only=True) / self._speed
 
     def _find_patches(self, goal: Goal) -> list[np.ndarray]:
-        """A goal that is a ban which moves means a place that it never comes to."""
-        times = self._sweep_times if goal & self._margins.moving else (0.0,)
-        holds = partial(_holds_at, self._margins.at, list(goal), times, self._level)
-        return self._roadmap.patches(holds(self._roadmap.places), holds)
+        """Where bans move, the places that they never come to are patches too."""
+        margins, places = self._margins, self._roadmap.places
+        swept, still = [Ban(column, True) for column in margins.moving & margins.held], list(goal - margins.moving)
+        inside = self._holds[:, still].all(axis=1)
 
-    @property
-    def _sweep_times(self) -> tuple[float, ...]:
-        world = self._margins.world
-        end = max((x.path[-1][0] for x in (*world.regions.values(), *world.obstacles.values()) if x.path), default=0)
-        return tuple(np.linspace(0, min(end, world.horizon * world.dt), _SWEEP_TIMES).tolist())
+        def holds(points: np.ndarray) -> np.ndarray:
+            return np.all(margins.at(points)[:, still] >= self._level, axis=1)
+
+        patches = self._roadmap.patches(inside, holds) if len(still) == len(goal) else []
+        if swept:
+            patches += self._roadmap.patches(inside & (margins.along(places, places, swept) >= self._level), holds)
+        return patches
 
     def _itinerary(self, last: _Visit) -> Itinerary:
         steps = self._task.horizon + 1
-        places, turning = np.tile(self._roadmap.places[last.place], (steps, 1)), np.zeros(steps, bool)
+        places, bearings = np.tile(self._roadmap.places[last.place], (steps, 1)), np.full(steps, np.nan)
         needs = np.zeros((steps, self._holds.shape[1]), bool)
         needs[last.step + 1 :, _watched(last.clause)] = True
         visit = last
         while visit.before:
             first = visit.before.step + 1
-            places[first : visit.step + 1], turning[first : first + visit.turning] = visit.move, True
+            places[first : visit.step + 1], bearings[first : first + len(visit.bearings)] = visit.move, visit.bearings
             needs[first : visit.step + 1, _watched(visit.before.clause)] = True
             visit = visit.before
         places[0] = self._roadmap.places[0]
         is_moving = np.diff(places, axis=0, prepend=places[:1]).any(axis=1)
         needs[:, self._only_at_rest] &= ~np.reshape(is_moving, (-1, 1))
-        return Itinerary(places, needs & self._truths(places, 0), turning)
-
-
-def _holds_at(
-    at: Callable[..., np.ndarray], columns: list[int], times: tuple[float, ...], level: float, places: np.ndarray
-) -> np.ndarray:
-    return np.all([(at(places, time)[:, columns] >= level).all(axis=1) for time in times], axis=0)
+        return Itinerary(places, needs & self._truths(places, 0), bearings)
 
 
 def _watched(clause: Clause) -> list[int]:

@@ -12,18 +12,21 @@ from stl_gym.logic.engine import Engine
 from stl_gym.logic.rules import Rules
 from stl_gym.logic.semantics.segments import relative_position
 from stl_gym.planning.search.obligations import Task
+from stl_gym.world.obstacles import ConvexPieces
 from stl_gym.world.scoring import conditions_for
+from stl_gym.world.shapes import Shape
 from stl_gym.world.world import World
 
 # The search adds this to a formula where obstacles move, so that they are a condition like any other.
 CLEAR_OF_MOVERS = f.Region("clear of obstacles that move")
+_MOST_SWEPT_OBSTACLES, _MOST_SWEPT_REGIONS = 60, 16  # copies of each
 
 
 class Ban(NamedTuple):
     """A condition to keep along a whole leg."""
 
     column: int
-    seconds: tuple[float, ...] = (0.0,)  # if it reads something that moves, the times at which to take that
+    is_swept: bool = False  # what moves counts wherever it ever is, and otherwise only where it ends
 
 
 class Margins:
@@ -36,7 +39,7 @@ class Margins:
     """
 
     def __init__(self, task: Task, world: World, rules: Rules) -> None:
-        self.world, self._rules = world, rules
+        self.world, self._rules, self._end = world, rules, world.dt * world.horizon
         self._movers = task.conditions.index(CLEAR_OF_MOVERS) if CLEAR_OF_MOVERS in task.conditions else None
         self._exact = [f.Truth(True) if each is CLEAR_OF_MOVERS else each for each in task.conditions]
         self._meanings = conditions_for(self._exact, world)
@@ -76,13 +79,14 @@ class Margins:
     def along(self, starts: np.ndarray, ends: np.ndarray, bans: Iterable[Ban]) -> np.ndarray:
         """Each edge's least margin under these bans."""
         margins, edges = np.full(len(starts), np.inf), np.stack([starts, ends], axis=1)
-        for column, times in bans:
-            for time in times:
-                if column == self._movers:
-                    found = self._clear_of_movers(starts, ends, time)
-                else:
-                    found = self._steps.robustness(self._traces(edges, time), column)
-                margins = np.minimum(margins, found)
+        for column, is_swept in bans:
+            if column == self._movers:
+                found = [self._mover_pieces[is_swept].contacts(starts, ends).distances - self.world.radius]
+            else:
+                frames = (self.world.regions[name] for name in self._frames if is_swept)
+                times = {self._end, *(time for shape in frames for time in self._sweep(shape, _MOST_SWEPT_REGIONS))}
+                found = [self._steps.robustness(self._traces(edges, time), column) for time in times]
+            margins = np.min([margins, *found], axis=0)
         return margins
 
     def exact(self, inputs: np.ndarray, seconds: np.ndarray, index: Any = None) -> tuple[np.ndarray, np.ndarray]:
@@ -99,6 +103,25 @@ class Margins:
         by_inputs, relative = np.split(gradient.sum(axis=1), [inputs.shape[2]], axis=1)
         by_inputs[:, self.world.position] += relative.reshape(len(inputs), len(self._frames), 2).sum(axis=1)
         return margins, by_inputs
+
+    @cached_property
+    def _mover_pieces(self) -> list[ConvexPieces]:
+        """Where the obstacles that move end, and all the floor that they sweep."""
+        movers, sets = [shape for shape in self.world.obstacles.values() if shape.path], []
+        for times in ([[self._end]] * len(movers), [self._sweep(shape, _MOST_SWEPT_OBSTACLES) for shape in movers]):
+            placed = ((shape.pieces(), shape.offset(own)) for shape, own in zip(movers, times, strict=True))
+            copies = [
+                (corners + x, rounding) for pieces, offsets in placed for x in offsets for corners, rounding in pieces
+            ]
+            sets.append(ConvexPieces(copies, [0] * len(copies)))
+        return sets
+
+    def _sweep(self, shape: Shape, most: int) -> list[float]:
+        """Times at which a shape's copies cover about all that it sweeps."""
+        times = np.linspace(0, min(self._end, max(shape.path[-1][0], 0)), 2000)
+        cells = np.round(shape.offset(times) / (np.ptp(shape.outline(), axis=0).min() / 3))
+        times = np.sort(times[np.unique(cells @ [1, 1j], return_index=True)[1]])
+        return [*times[:: len(times) // most + 1].tolist(), self._end]
 
     @cached_property
     def _steps(self) -> Engine:

@@ -122,12 +122,9 @@ class Mission:
     def _search(self, level: float, style: _Style, most_moves: int) -> Itinerary | None:
         room = max(level, 0.3 * min(self._best, self._world.floor.region_width)) if self._aim.is_robustness else level
         room = max(room, 0.05 * self._envelope.top_speed if self._envelope.top_speed < self._goals.size else 0)
-        pace = Pace(
-            self._envelope,
-            style.share,
-            style.daring * room,
-            1.5 * (room + self._world.radius) * max(style.daring, 1) ** 0.5,
-        )
+        bend = 1.5 * (room + self._world.radius) * max(style.daring, 1) ** 0.5
+        slack = 0.5 + min(self._envelope.top_speed / self._envelope.acceleration + 2, 6) / 4 / max(4 * style.daring, 1)
+        pace = Pace(self._envelope, style.share, style.daring * room, bend, slack)
         haste, rounds = {"time": (100.0, 3), "length": (0.001, 4)}.get(self._aim.minimize or "", (0.3, 1))
         limits = {column: speed for column, (speed, _) in self._slow_zones(level).items()}
         search = Search(self._task, self._goals, self._roadmap(level), pace, level, limits, haste, rounds)

@@ -1,16 +1,18 @@
 """How fast a vehicle can follow a path. All is measured by simulation, so it serves any dynamics. Units are steps."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
+from scipy.ndimage import minimum_filter1d
 from scipy.spatial import ConvexHull, QhullError
 
 from stl_gym.world.world import World
 
 _PROBE_STEPS = 150
+_SHARPEST_START = 1.0  # radians; from there on, a car that can reverse turns round before a leg
 _SHARES = (0.06, 0.12, 0.2, 0.3, 0.4, 0.55, 0.75, 1.0)
 
 
@@ -22,6 +24,7 @@ class Envelope:
         acceleration: the change in a step's length; infinite if the controls set the speed.
         turn_rate: radians a step; infinite if it has no heading.
         turn_radius: 0 if it can turn on the spot.
+        reverse_speed: the longest step backwards, if it has a known heading.
         inputs: states and controls that were met, ``(probes, inputs)``.
         speeds: the length of the step from each.
     """
@@ -50,7 +53,11 @@ class Envelope:
             alone = moves[-len(signs) :][abs(signs).sum(axis=1) == 1]
             changes = np.linalg.norm(alone[:, 1] - alone[:, 0], axis=1)
             self.acceleration = float(changes[changes >= 0.1 * changes.max()].min()) or math.inf
-        self.turn_radius, self._hull = 0.0, None
+        self.turn_radius, self.reverse_speed, self._hull = 0.0, 0.0, None
+        if vehicle.heading is not None:
+            bearings = vehicle.bearing(states[:, :-1, vehicle.heading])
+            backwards = -(moves[..., 0] * np.sin(bearings) + moves[..., 1] * np.cos(bearings))[is_valid].min()
+            self.reverse_speed = float(backwards) if backwards > 0.05 * self.top_speed else 0.0
         angles = [world.dynamics.states.index(name) for name in world.dynamics.angles]
         if (heading := next(iter(angles), None) if vehicle.heading is None else vehicle.heading) is not None:
             turns = abs(np.diff(states[..., heading], axis=1))[is_valid]
@@ -75,20 +82,55 @@ class Pace:
         share: of the top speed and of the acceleration.
         tolerance: how far the vehicle may stray from the path in a bend.
         bend: the length over which it may round a corner.
+        slack: by how many steps it may be early or late, among things that move.
     """
 
     envelope: Envelope
     share: float
     tolerance: float
     bend: float
+    slack: float
 
-    def steps_to_turn(self, angle: float) -> int:
-        """How long to allow before a leg that begins at this angle to the vehicle's heading."""
-        envelope = self.envelope
-        if not envelope.turn_radius:
-            return math.ceil(angle / envelope.turn_rate / self.share - 0.3)
-        arc = 1.5 * envelope.turn_radius * max(angle - 0.5, 0)
-        return math.ceil(max(arc / envelope.top_speed, 2 * math.sqrt(arc / envelope.acceleration)) / self.share)
+    def turns(self, bearing: float, wanted: float) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Ways to turn to a bearing and end at the same place, the quickest first: each step's offset and bearing."""
+        envelope, angle = self.envelope, math.remainder(wanted - bearing, 2 * math.pi)
+        if not envelope.turn_radius or abs(angle) < (
+            _SHARPEST_START if envelope.reverse_speed else 2 * _SHARPEST_START
+        ):
+            steps = abs(angle) / envelope.turn_rate / self.share - 0.3
+            if envelope.turn_radius:  # time to make up for swinging wide
+                steps = 2 * math.sqrt(
+                    envelope.turn_radius * abs(angle) ** 3 / 4 / min(envelope.acceleration, envelope.top_speed)
+                )
+            yield np.zeros((max(math.ceil(steps), 0), 2)), np.full(max(math.ceil(steps), 0), np.nan)
+            return
+        # Three arcs end where they began if the middle one turns by this much, or by a full circle less this.
+        for parts in (1, 2, 4) if envelope.reverse_speed else ():
+            middle = 2 * math.asin(math.sin(angle / parts / 2) / 2)
+            outer = (angle / parts - middle) / 2
+            yield from (
+                self._arcs(bearing, [(outer, gear), (middle, -gear), (outer, gear)] * parts) for gear in (1, -1)
+            )
+        for turn in (angle, angle - math.copysign(2 * math.pi, angle)):
+            middle = math.copysign(2 * math.pi, turn) - 2 * math.asin(math.sin(turn / 2) / 2)
+            yield self._arcs(bearing, [((turn - middle) / 2, 1), (middle, 1), ((turn - middle) / 2, 1)])
+
+    def _arcs(self, bearing: float, arcs: list[tuple[float, int]]) -> tuple[np.ndarray, np.ndarray]:
+        """Each arc is a turn in radians, and a gear of 1 or -1. The car halts between them."""
+        envelope, place, places, bearings = self.envelope, np.zeros(2), [], []
+        for turn, gear in arcs:
+            radius, top = 1.15 * envelope.turn_radius, envelope.top_speed if gear > 0 else envelope.reverse_speed
+            length = radius * abs(turn)
+            steps = (
+                max(1.5 * length / top, 2.2 * math.sqrt(length / envelope.acceleration), 1.5 * abs(turn)) / self.share
+            )
+            shares = np.linspace(0, 1, math.ceil(steps) + 1)[1:]
+            angles = bearing + turn * shares**2 * (3 - 2 * shares)
+            chords = np.column_stack([math.cos(bearing) - np.cos(angles), np.sin(angles) - math.sin(bearing)])
+            places.append(place + gear * math.copysign(radius, turn) * chords)
+            bearings.append(angles)
+            place, bearing = places[-1][-1], bearing + turn
+        return np.concatenate(places), np.concatenate(bearings)
 
     def along(self, corners: np.ndarray, speed_limits: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """The place ``(steps, 2)`` after each step of a leg from rest to rest."""
@@ -101,8 +143,6 @@ class Pace:
         top = self.share * envelope.speed_towards(ways / lengths[:, None]).clip(max=envelope.top_speed)[sides]
         limits = speed_limits(_at(marks, at_corners, corners))
         if np.isfinite(limits).any():  # a step that only begins or ends in a slow zone counts too
-            from scipy.ndimage import minimum_filter1d
-
             limits = minimum_filter1d(limits, 2 * int(min(1.5 * top.max(), 4 * limits.min()) / marks[1] + 1) + 1)
         turned = np.append(0, abs(np.diff(np.unwrap(np.arctan2(*ways.T)))).cumsum())
         ahead, behind = (turned[at_corners[1:-1].searchsorted(marks + x * self.bend / 2)] for x in (1, -1))
@@ -110,6 +150,7 @@ class Pace:
         acceleration = min(0.8 * self.share * envelope.acceleration, 1e3 * envelope.top_speed)
         sideways = min(acceleration, 8 * self.tolerance)
         bends = np.minimum(np.sqrt(sideways / curvature), self.share * envelope.turn_rate / curvature)
+        bends /= np.maximum(curvature * envelope.turn_radius, 1) ** 0.5  # a car's way round is longer
         squares = np.minimum(np.minimum(top, limits), bends) ** 2
         if envelope.acceleration < math.inf:
             squares[[0, -1]] = 0
