@@ -71,7 +71,8 @@ class TimeInvariant(Graph):
         self.paddings = self.exists, self.negated(self.exists)
         for number in self._needed:
             primitive = source.primitives[number]
-            operands = tuple(self.inner[operand] for operand in primitive.operands if operand in self.inner)
+            # An operand that is never read, as the left one of `since[0,0]`, may be any primitive at all.
+            operands = tuple(self.inner.get(operand, self.exists) for operand in primitive.operands)
             match primitive:
                 case _ if number in self.inner:
                     continue
@@ -81,7 +82,7 @@ class TimeInvariant(Graph):
                     self.inner[number] = self._to_the_end(sign, self.exists, operands[0])
                 case primitives.Constant(value) if math.isinf(value):
                     self.inner[number] = self.add(primitive)
-                case _ if operands:  # all else is an atom or its arithmetic
+                case _ if self.inner.keys() & primitive.operands:  # all else is an atom or its arithmetic
                     self.inner[number] = self.add(primitive._replace(operands=operands))  # type: ignore[arg-type]
         self._split(source, root)
 

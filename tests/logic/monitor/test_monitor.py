@@ -168,6 +168,13 @@ def test_misuse_is_refused(misuse, message):
         misuse()
 
 
+def test_an_operand_that_is_never_read_does_no_harm():
+    text = "X ((-z - y == 0 | x <= abs(clip(y, -1, y))) since[0,0] ((1 != x) W[0,3] (x > -2)))"
+    trace = np.random.default_rng(0).standard_normal((6, 3))
+    expected = Engine([text], SIGNALS, rules="strict").robustness(trace, 0)
+    assert Monitor(text, SIGNALS, horizon=5, rules="strict").feed(trace).lower == expected
+
+
 def test_extreme_shapes_are_followed_or_refused():
     monitor = Monitor("F G " * 49 + "speed > 0", "speed")
     for _ in range(150):
