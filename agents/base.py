@@ -218,8 +218,9 @@ class Trainer(ABC):
 def input_scaling(suite: Suite, encoding: Encoding, position_scale: float, vector_scale: float) -> np.ndarray:
     """What to subtract from an observation, and what to multiply it by then.
 
-    The map's longer side comes to span ``2 * position_scale``. The vectors, whatever their number of entries,
-    get the total variance of 20 numbers with a standard deviation of ``vector_scale``.
+    The map's longer side comes to span ``2 * position_scale``, and another state's limits to span 4.
+    The vectors, whatever their number of entries, get the total variance of 20 numbers with a standard deviation of
+    ``vector_scale``.
 
     Returns these as the two rows of a float32 array ``(2, width)``.
     """
@@ -231,6 +232,8 @@ def input_scaling(suite: Suite, encoding: Encoding, position_scale: float, vecto
     scaling = np.empty((2, layout.size + encoding.size), np.float32)
     for column, (name, is_angle) in enumerate(zip(layout.sources, layout.is_angle, strict=True)):
         scaling[:, column] = (0, 1) if is_angle else (centres.get(name, 0), unit)
+        if not is_angle and name not in centres and np.ptp(ends := world.limits.get(name, (0, 0))):
+            scaling[:, column] = np.mean(ends), 4 / np.ptp(ends)
     scaling[:, layout.clock] = 0.5, 2
     scaling[0, layout.size :], scaling[1, layout.size :] = vectors.mean(axis=0), vector_scale / (spread or 1.0)
     return scaling

@@ -110,9 +110,10 @@ def fingerprint(suite: Suite, starts: np.ndarray, vectors: np.ndarray) -> str:
     Results are comparable when the part before the dash is equal.
     """
     world, zigzag = suite.world, np.arange(suite.world.horizon * len(suite.world.controls)) % 7 / 7 - 0.4
-    probe = world.simulate(starts[0, 0], zigzag.reshape(world.horizon, -1))
+    actions = zigzag.reshape(world.horizon, -1)
+    probe = world.simulate(starts[0, 0], actions)
     try:  # how one fixed drive is rewarded pins the dynamics and the logic, to a precision that machines share
-        rewards = suite.scorer.robustness(probe).round(5) + 0.0
+        rewards = suite.scorer.robustness(probe, actions=actions).round(5) + 0.0
     except NotFiniteError:
         rewards = None
     rules = [] if suite.rules is Rules.CLASSIC else [suite.rules]  # the published fingerprints name none

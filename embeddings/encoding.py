@@ -106,6 +106,7 @@ class Encoding:
             contexts, positions = (placement.contexts, {formula: index for index, formula in enumerate(self.suite)})
             arrays.update(outputs=placement.outputs, mean=placement.mean, transform=placement.transform)
             arrays.update(probes=contexts.probes, contexts=np.array([positions[each] for each in contexts.suite]))
+            arrays.update({} if contexts.actions is None else {"probe_actions": contexts.actions})
             description["contexts"] = {"temperature": contexts.temperature, "closest": contexts.closest}
         save_arrays(path, "encoding", arrays, description)
 
@@ -161,6 +162,8 @@ def _read(path: Path) -> Encoding:
         placement: Any = ENCODERS[kind].vectors if takes_any_formula(kind) else None
         if "contexts" in description:
             context_suite = suite if len(arrays["contexts"]) == len(suite) else suite.subset(arrays["contexts"])
-            contexts = Contexts(context_suite, arrays["probes"], **description["contexts"])
+            contexts = Contexts(
+                context_suite, arrays["probes"], **description["contexts"], actions=arrays.get("probe_actions")
+            )
             placement = Placement(contexts, arrays["outputs"], arrays["mean"], arrays["transform"])
         return Encoding(kind, suite, arrays["vectors"], placement, description["origin"])

@@ -32,6 +32,11 @@ def _aligned_zeros(*shape: int) -> np.ndarray:
     return spare[start : start + math.prod(shape)].reshape(shape)
 
 
+def _lanes_last(array: np.ndarray) -> np.ndarray:
+    """``(..., lanes, horizon, rows)`` as the kernels' ``(..., horizon, rows, lanes)``."""
+    return np.ascontiguousarray(np.moveaxis(array, -3, -1))
+
+
 def _layout(architecture: Architecture) -> tuple[np.ndarray, int, int]:
     """The kernels' table of matrices, the number of padded weights, and the rows of one step's record."""
     shapes = [list(architecture.shapes[name][1:]) for name in architecture.matrices]
@@ -81,7 +86,13 @@ class FusedLearner:
         self.local = threading.local()
 
     def backpropagate(
-        self, index: np.ndarray, starts: np.ndarray, beta: float, weights: torch.Tensor, guide: Guide | None = None
+        self,
+        index: np.ndarray,
+        starts: np.ndarray,
+        noise: np.ndarray,
+        beta: float,
+        weights: torch.Tensor,
+        guide: Guide | None = None,
     ) -> torch.Tensor:
         """As `TorchLearner.backpropagate`."""
         chunks, context = _Chunks(len(self.weights), len(index)), self.policy.context(self.vectors[index])
@@ -93,6 +104,7 @@ class FusedLearner:
         scores, by_context = np.empty(index.shape), np.empty_like(contexts)
         by_weights = _aligned_zeros(chunks.count, self.weights.shape[1])
         tape, layout, lanes, horizon = self.tape, self.layout, chunks.lanes, self.suite.world.horizon
+        noise, scorer, controls = _lanes_last(chunks.cut(noise)), self.suite.scorer, len(self.suite.world.controls)
 
         def work(start: int, stop: int) -> None:
             history, states = self._history(lanes), np.empty((lanes, horizon + 1, starts.shape[2]))
@@ -100,16 +112,19 @@ class FusedLearner:
                 network = layout, self.scaling, self.weights[chunk // chunks.each]
                 states[:, 0] = starts[chunk]
                 values = np.zeros((2 * tape.rows + len(tape.outputs)) * lanes)
-                inputs = contexts[chunk].T.copy(), first_features[chunk]
+                inputs = contexts[chunk].T.copy(), first_features[chunk], noise[chunk]
                 lstm_kernels.forward(tape.code, tape.outputs, *network, *inputs, states, history, values)
-                scores[chunk] = self.suite.scorer.robustness(states, index[chunk])
-                by_states = self.suite.scorer.gradient(states, index[chunk], beta, by_scores[chunk])[1]
+                actions = history[:, -controls:].transpose(2, 0, 1)
+                traces, pull_back = scorer.traces(states, actions)
+                scores[chunk] = scorer.robustness(traces, index[chunk])
+                by_states, by_actions = pull_back(scorer.gradient(traces, index[chunk], beta, by_scores[chunk])[1])
+                by_actions = np.zeros((horizon, controls, lanes)) if by_actions is None else _lanes_last(by_actions)
                 if guide:
                     by_states += by_scores[chunk][:, None, None] * guide(index[chunk], states)
                 by_rows = _aligned_zeros(layout[0, 0], lanes)
                 scratch = _aligned_zeros(self.record_rows + layout[:, 2].max(), lanes)
-                gradients = by_states, by_weights[chunk], by_rows
-                lstm_kernels.backward(*tape, *network, states, history, *gradients, values, scratch)
+                gradients = by_states, by_actions, by_weights[chunk], by_rows
+                lstm_kernels.backward(*tape, *network, noise[chunk], states, history, *gradients, values, scratch)
                 by_context[chunk] = by_rows.T
 
         split(work, chunks.count, _NANOSECONDS_A_WEIGHT * self.weights.shape[1] * index.size * horizon)

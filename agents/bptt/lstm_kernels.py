@@ -4,7 +4,8 @@ It computes what `Architecture.step` and `rollout` do, several times faster; a t
 A chunk of rollouts runs side by side, with every quantity stored as rows of ``lanes`` numbers.
 For each step, the history holds a record for each layer, [inputs, own last output, 1, gates, cell],
 and then the head's, [inputs, 1, actions]. So a layer's output lands where the next one reads it.
-``by_x`` is the gradient with respect to ``x``.
+``by_x`` is the gradient with respect to ``x``. ``noise`` and ``by_named_actions``, which comes from formulas that
+name controls, have the shape ``(horizon, rows, lanes)``.
 
 ``layout`` has a row for each layer and then the head: the matrix's rows and columns, its padded
 width, where it begins among the weights, and where its record begins.
@@ -97,10 +98,11 @@ def _affine_gradient(
 
 
 @inline
-def _load_step(values: Pointer, states: np.ndarray, t: int, actions: Pointer, controls: int) -> None:
-    lanes, samples, size = states.shape
+def _load_step(values: Pointer, states: np.ndarray, t: int, actions: Pointer, controls: int, noise: np.ndarray) -> None:
+    (lanes, samples, size), draws = states.shape, noise.shape[1]
     gather(values, at(states, t * size), samples * size, size, lanes)
     copy(at(values, size * lanes), actions, controls * lanes)
+    copy(at(values, (size + controls) * lanes), at(noise, t * draws * lanes), draws * lanes)
 
 
 @kernel
@@ -112,6 +114,7 @@ def forward(
     weights: np.ndarray,
     context: np.ndarray,
     first_features: np.ndarray,
+    noise: np.ndarray,
     states: np.ndarray,
     history: np.ndarray,
     work: np.ndarray,
@@ -143,7 +146,7 @@ def forward(
         actions = _affine(layout[-1], weights, record, _SET, lanes)
         for i in range(controls * lanes):
             actions[i] = tanh32(actions[i])
-        _load_step(values, states, t, actions, controls)
+        _load_step(values, states, t, actions, controls, noise)
         run(code, values, lanes)
         scatter(at(states, (t + 1) * state_size), samples * state_size, values, at(outputs, 0), state_size, lanes)
 
@@ -156,9 +159,11 @@ def backward(
     layout: np.ndarray,
     scaling: np.ndarray,
     weights: np.ndarray,
+    noise: np.ndarray,
     states: np.ndarray,
     history: np.ndarray,
     by_states: np.ndarray,
+    by_named_actions: np.ndarray,
     by_weights: np.ndarray,
     by_context: np.ndarray,
     work: np.ndarray,
@@ -178,8 +183,9 @@ def backward(
         for k in range(clock):
             for lane in range(lanes):
                 given[(state_size + k) * lanes + lane] = by_record[k * lanes + lane] * scaling[1, k]
-        _load_step(values, states, t, actions, controls)
+        _load_step(values, states, t, actions, controls, noise)
         run_backwards(code, outputs, rows, values, given, lanes)
+        accumulate(at(gradients, state_size * lanes), at(by_named_actions, t * controls * lanes), 1.0, controls * lanes)
         for i in range(controls * lanes):
             by_actions[i] = gradients[state_size * lanes + i] * (_ONE - actions[i] * actions[i])
         _affine_gradient(layout[-1], weights, by_weights, record, by_record, transposed, lanes)

@@ -1,7 +1,7 @@
 """The differentiable closed loop."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import torch
 from stl_gym.agents.bptt.policy import Policy
 from stl_gym.errors import StlGymError
 from stl_gym.logic.backends.tensor_engine import FUNCTIONS
+from stl_gym.logic.syntax.expression import evaluate
 from stl_gym.world.world import World, WorldLike
 
 Step = Callable[[torch.Tensor, Any], tuple[torch.Tensor, Any]]
@@ -22,31 +23,42 @@ def rollout(policy: torch.nn.Module, starts: Any, vectors: Any, world: WorldLike
     actions, or, if it has a second argument with no default or a default of None, as
     ``policy(observation, state)`` and returns
     ``(actions, state)``, with None as the first state. Actions are clipped to [-1, 1].
-    Returns the states, (batch, horizon + 1, states), with gradients by the policy's parameters.
+    Returns the states, (batch, horizon + 1, states), with gradients by the policy's parameters. There is no noise.
     """
-    world, like = World.load(world), next(policy.parameters(), torch.empty(0))
+    return closed_loop(policy, starts, vectors, World.load(world))[0]
+
+
+def closed_loop(
+    policy: torch.nn.Module, starts: Any, vectors: Any, world: World, noise: Any = None
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """The states of `rollout`, and its actions ``(batch, horizon, controls)``.
+
+    ``noise`` is ``(batch, horizon, noisy states)``, from `Vehicle.draw_noise`.
+    """
+    like = next(policy.parameters(), torch.empty(0))
     starts, vectors = ((x if torch.is_tensor(x) else torch.tensor(np.array(x))).to(like) for x in (starts, vectors))
     if starts.ndim != 2 or starts.shape[1] != len(world.start) or vectors.shape[:-1] != starts.shape[:1]:
         raise StlGymError(
             f"Expected starts of shape (batch, {len(world.start)}) and vectors of shape (batch, size), "
             f"not {tuple(starts.shape)} and {tuple(vectors.shape)}."
         )
-    step, hidden, states = _on_features(policy, vectors), None, []
+    noise = None if noise is None else torch.as_tensor(noise).to(like)
+    vehicle, step, hidden = world.vehicle, _on_features(policy, vectors), None
+    transition, names = (vehicle.transition, vehicle.inputs) if noise is None else vehicle.noisy_transition
+    state, states, actions = list(starts.unbind(1)), [], []
     wanted = len(starts), len(world.controls)
-
-    def act(t: int, state: Sequence[torch.Tensor]) -> Sequence[torch.Tensor]:
-        nonlocal hidden
-        states.append(torch.stack(list(state), dim=1))
+    for t in range(world.horizon):
+        states.append(torch.stack(state, dim=1))
         columns = world.observation.features(state, FUNCTIONS)
         columns.insert(world.observation.clock, torch.full_like(state[0], t / world.horizon))
-        actions, hidden = step(torch.stack(columns, dim=1), hidden)
-        if getattr(actions, "shape", None) != wanted:
-            found = tuple(actions.shape) if isinstance(actions, torch.Tensor) else type(actions).__name__
+        chosen, hidden = step(torch.stack(columns, dim=1), hidden)
+        if getattr(chosen, "shape", None) != wanted:
+            found = tuple(chosen.shape) if isinstance(chosen, torch.Tensor) else type(chosen).__name__
             raise StlGymError(f"The policy must return actions of shape {wanted}, not {found}.")
-        return actions.clamp(-1, 1).unbind(1)
-
-    last = world.vehicle.unroll(starts.unbind(1), act, world.horizon, FUNCTIONS)[-1]
-    return torch.stack([*states, torch.stack(list(last), dim=1)], dim=1)
+        actions.append(chosen.clamp(-1, 1))
+        inputs = [*state, *actions[-1].unbind(1), *(() if noise is None else noise[:, t].unbind(1))]
+        state = evaluate(transition, dict(zip(names, inputs, strict=True)), FUNCTIONS)
+    return torch.stack([*states, torch.stack(state, dim=1)], dim=1), torch.stack(actions, dim=1)
 
 
 def stepper(policy: torch.nn.Module) -> Step:

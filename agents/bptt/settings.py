@@ -16,7 +16,7 @@ class BpttSettings(Settings):
 
     updates: int = 1000
     batch: Whole = 0  # specifications an update, the remainder joining an epoch's last batch; 0 takes all
-    starts: Whole = 0  # rollouts a specification; 0 takes 1, or enough to give a small suite 256 an update
+    starts: Whole = 0  # rollouts a specification; 0 takes 1, or enough for 256 an update (64 among obstacles)
     shared_starts: bool = False  # give every specification of a batch the same starts, as the paper does
 
     layers: int = 2
@@ -39,7 +39,7 @@ class BpttSettings(Settings):
     beta_start: float = 2.0  # it rises geometrically; both ends are divided by `Suite.margin_scale`
     beta_end: float = 100.0
     emphasis: float = 10.0  # the most weight that a lagging specification gets; 1 weighs all alike
-    guidance: NonNegative = 0.4  # the share of the updates that are also pulled towards plans, where a path has bans
+    guidance: NonNegative = 0.4  # the share of the updates that are also pulled towards plans, past bans or obstacles
     device: Device = "auto"
 
     validations: int = 10  # how often the agent is scored on validation starts, for the log and the checkpoint

@@ -32,6 +32,7 @@ from stl_gym.world.suite import Suite
 from stl_gym.world.world import World
 
 _COLLAPSE = 0.25  # a fall in mean robustness, in region widths, that is more than noise
+_LONGEST_GRADIENT = 1.0
 _SHORTEST_WARMUP = 50  # updates; a quicker rise can saturate the actions' tanh, and then nothing is learned
 _ROLLOUTS_FOR_AN_ACCELERATOR = 4096  # an update; below this, launching its many small kernels takes longer
 
@@ -39,13 +40,15 @@ _ROLLOUTS_FOR_AN_ACCELERATOR = 4096  # an update; below this, launching its many
 def _batch_shape(suite: Suite, settings: BpttSettings) -> tuple[int, int]:
     """The specifications an update, and the starts for each."""
     batch = min(settings.batch or len(suite), len(suite))
-    return batch, settings.starts or (4 if settings.separate else max(256 // batch, 1))
+    rollouts = 64 if suite.world.floor.obstacles else 256  # plans show the way there, and episodes are long
+    return batch, settings.starts or (4 if settings.separate else max(rollouts // batch, 1))
 
 
 def _device(suite: Suite, settings: BpttSettings) -> str:
     batch, starts = _batch_shape(suite, settings)
     # With a new choice of formulas at each update, the device's tables would be rebuilt each time.
-    return choose_device(settings.device, batch == len(suite) and batch * starts >= _ROLLOUTS_FOR_AN_ACCELERATOR)
+    is_large = batch == len(suite) and batch * starts >= _ROLLOUTS_FOR_AN_ACCELERATOR
+    return choose_device(settings.device, is_large and not suite.scorer.derived.names)
 
 
 def _try_policy(policy: Any, world: World, vector_size: int) -> None:
@@ -120,6 +123,7 @@ class BpttTrainer(TorchTrainer):
         starts = self.suite.world.sample_starts(generator, 1 if settings.shared_starts else len(chosen), self.starts)
         starts = np.resize(starts, (len(chosen) * self.starts, starts.shape[2]))
         index = np.repeat(chosen, self.starts)
+        noise = self.suite.world.vehicle.draw_noise(generator, len(index), self.suite.world.horizon).clip(-1, 1)
         beta = settings.beta_start * (settings.beta_end / settings.beta_start) ** share / self.suite.margin_scale
         self.optimizer.param_groups[0]["lr"] = self._learning_rate(share)
 
@@ -129,9 +133,13 @@ class BpttTrainer(TorchTrainer):
             with nullcontext() if type(self.policy) is Policy else seeded_globals(generator):
                 if share < settings.guidance and self.guidance:
                     guide = partial(self.guidance.gradient, 1 - share / settings.guidance)
-                    scores = self.guided_learner.backpropagate(index, starts, beta, self._weights(rows), guide)
+                    scores = self.guided_learner.backpropagate(index, starts, noise, beta, self._weights(rows), guide)
                 else:
-                    scores = self.learner.backpropagate(index, starts, beta, self._weights(rows))
+                    scores = self.learner.backpropagate(index, starts, noise, beta, self._weights(rows))
+            if (
+                self.suite.world.floor.obstacles
+            ):  # on a long route, one wild rollout would swamp the optimiser's moments
+                torch.nn.utils.clip_grad_norm_(self.policy.parameters(), _LONGEST_GRADIENT)
             self.optimizer.step()
         except (NotFiniteError, torch.linalg.LinAlgError) as error:
             raise JobError(f"The loss is not a number at update {self.done + 1}. {error}") from None
@@ -180,7 +188,7 @@ class BpttTrainer(TorchTrainer):
         policy, suite, vectors = self.policy, self.suite, self.encoding.encode(self.suite)
         if type(policy) is Policy and device == "cpu" and policy.architecture.memory:
             return FusedLearner(policy, suite, vectors)
-        if type(policy) is Policy and device != "cpu" and self.batch == len(suite):
+        if type(policy) is Policy and device != "cpu" and self.batch == len(suite) and not suite.scorer.derived.names:
             return GraphLearner(policy, suite, vectors, np.repeat(np.arange(len(suite)), self.starts))
         return TorchLearner(policy, suite, vectors)
 

@@ -17,7 +17,9 @@ class Geometry:
         self._unit, self._pace = max(right - left, top - bottom) / 6, 20 / world.horizon
         names = world.observation.sources
         self._position = [names.index(name) for name in "xy"]
-        self._heading = names.index("theta") if "theta" in angles else None
+        self._heading = [names.index("theta"), names.index("theta") + 1] if "theta" in angles else None
+        if world.dynamics.vehicle == "differential_drive":  # a bearing's sine is the yaw's cosine
+            self._heading = [names.index("yaw") + 1, names.index("yaw")]
         scales = [0 if name in ("x", "y") else 1 if name in angles else 1 / self._unit for name in names]
         self._scales = np.insert(np.array(scales, np.float32), world.observation.clock, 1)
         bounds = (world.floor.bounds / self._unit).astype(np.float32)
@@ -59,7 +61,7 @@ class Geometry:
         """To the right and ahead, if the vehicle has a heading."""
         if self._heading is None:
             return ways
-        sine, cosine = observed[:, self._heading], observed[:, self._heading + 1]
+        sine, cosine = observed[:, self._heading].T
         return np.column_stack([cosine * ways[:, 0] - sine * ways[:, 1], sine * ways[:, 0] + cosine * ways[:, 1]])
 
 

@@ -25,9 +25,11 @@ class NoProgramError(StlGymError):
 def program_vectors(suite: Suite) -> np.ndarray:
     """Each formula's nodes, in negation normal form. `Tracker` fills in the leaves."""
     world, vectors = suite.world, np.zeros((len(suite), layout.SIZE), np.float32)
+    for name in (name for name, shape in world.regions.items() if shape.path):
+        raise NoProgramError(f"The program encoding takes no regions that move, such as {name!r}.")
     margins = {name: Comparison(Signal(name), ">", 0) for name in world.regions}  # type: ignore[arg-type]
     graph = Lowering(list(margins), margins, world.horizon + 1, suite.rules.at_samples)
-    for vector, formula in zip(vectors, suite, strict=True):
+    for vector, formula in zip(vectors, map(world.floor.without_groups, suite), strict=True):
         for part in formula.walk():
             if isinstance(part, Comparison) or (isinstance(part, Region) and part.name not in margins):
                 raise NoProgramError(f"The program encoding takes formulas over regions, and {part} is not one.")

@@ -7,6 +7,7 @@ import numpy as np
 
 from stl_gym.embeddings.stl2vec.contexts import closest_groups, context_counts, softmax, squared_gaps
 from stl_gym.embeddings.stl2vec.skipgram import fit_vectors
+from stl_gym.errors import StlGymError
 from stl_gym.logic.engine import generated_traces
 from stl_gym.world.suite import Suite
 
@@ -32,10 +33,20 @@ class Contexts:
     probes: np.ndarray  # (trajectories, horizon + 1, states)
     temperature: float  # of the graded rule, relative to the mean squared gap
     closest: int  # the paper's P, or 0 for the graded rule
+    actions: np.ndarray | None = None  # the probes', (trajectories, horizon, controls); older files have none
+
+    def score(self, suite: Suite) -> np.ndarray:
+        """The robustness ``(trajectories, len(suite))`` of the formulas on the probes."""
+        if suite.derived.controls and self.actions is None:
+            raise StlGymError(
+                "This encoding stores no controls, so it has no vector for a formula that names one. "
+                "Make one with `stl-gym embed --specs FILE`."
+            )
+        return suite.judge(self.probes, actions=self.actions).robustness
 
     @cached_property
     def _scores(self) -> np.ndarray:
-        return self.suite.judge(self.probes).robustness
+        return self.score(self.suite)
 
     @cached_property
     def _usual_gap(self) -> float:
@@ -48,7 +59,7 @@ class Contexts:
         for first in range(0, len(suite), _FORMULAS_AT_ONCE):
             whole = len(suite) <= _FORMULAS_AT_ONCE
             part = suite if whole else suite.subset(range(first, min(first + _FORMULAS_AT_ONCE, len(suite))))
-            scores = part.judge(self.probes).robustness
+            scores = self.score(part)
             rows.append(self._by_paper(scores) if self.closest else self._graded(scores))
         return np.concatenate(rows)
 

@@ -33,7 +33,7 @@ class Stl2vecSettings(Settings):
 
     rule: Literal["graded", "paper"] = "graded"
     size: int = 20  # the paper's N
-    trajectories: Whole = 0  # planned for each specification; 0 takes 4, or more for a small suite
+    trajectories: Whole = 0  # planned for each specification; 0 takes 4 (1 among walls), or more for a small suite
     solver: Literal["gradient", "ipopt"] = "gradient"
     retries: Whole = 3  # Remark 2: an unsatisfied plan is tried again from a start nearby
     retry_radius: float = 0.1
@@ -79,11 +79,10 @@ def _embed(suite: Suite, settings: Stl2vecSettings, seed: int, progress: Progres
         sample = np.sort(generator.choice(len(suite), _MOST_CONTEXTS, replace=False))
     require_memory("This embedding", 32 * len(sample) * (len(suite) + len(sample) * (settings.trajectories or 4)))
     planned = suite if len(sample) == len(suite) else suite.subset(sample)
-    states = plan_with_retries(planned, settings, seed, progress).astype(np.float32)
-    contexts = Contexts(
-        planned, states.reshape(-1, *states.shape[2:]), settings.temperature, settings.closest * by_paper
-    )
-    counts = _paper_counts(suite, states, settings.closest) if by_paper else contexts.of(suite)
+    plans = plan_with_retries(planned, settings, seed, progress)
+    probes, actions = (array.reshape(-1, *array.shape[2:]).astype(np.float32) for array in plans)
+    contexts = Contexts(planned, probes, settings.temperature, settings.closest * by_paper, actions)
+    counts = _paper_counts(contexts) if by_paper else contexts.of(suite)
     prepared = time.perf_counter()
 
     schedule = settings.size, settings.epochs, settings.batch, settings.learning_rate
@@ -102,17 +101,20 @@ def _embed(suite: Suite, settings: Stl2vecSettings, seed: int, progress: Progres
     return encoding
 
 
-def plan_with_retries(suite: Suite, settings: Stl2vecSettings, seed: int, progress: Progress = silent) -> np.ndarray:
-    """States of shape ``(formulas, trajectories, horizon + 1, states)``."""
-    count = settings.trajectories or max(4, 256 // len(suite))
+def plan_with_retries(
+    suite: Suite, settings: Stl2vecSettings, seed: int, progress: Progress = silent
+) -> tuple[np.ndarray, np.ndarray]:
+    """The states ``(formulas, trajectories, horizon + 1, states)``, and the actions that lead through them."""
+    has_walls = suite.world.has_walls  # there a plan takes a search, and a start nearby may be in a collision
+    count = settings.trajectories or (max(1, 16 // len(suite)) if has_walls else max(4, 256 // len(suite)))
     options: dict[str, Any] = {"solver": settings.solver, "retries": 0, "progress": progress}
     if settings.solver == "gradient":
         # Probes need variety more than the best plan, and the vectors must not depend on whether there is a GPU.
         options.update(tours=False, hops=0, device="cpu")
     plans = plan_suite(suite, starts=count, seed=seed, **options)
-    states, scores, origins = plans.states, plans.robustness, plans.states[:, :, 0].copy()
+    states, actions, scores, origins = plans.states, plans.actions, plans.robustness, plans.states[:, :, 0].copy()
     generator = stream(seed, "embedding", 1)
-    for _ in range(settings.retries):
+    for _ in range(0 if has_walls else settings.retries):
         index, column = np.nonzero(scores <= 0)
         if not len(index):
             break
@@ -121,13 +123,15 @@ def plan_with_retries(suite: Suite, settings: Stl2vecSettings, seed: int, progre
         again = plan_suite(suite.subset(index), start=nearby[:, None], seed=int(generator.integers(2**32)), **options)
         better = again.robustness[:, 0] > scores[index, column]
         states[index[better], column[better]] = again.states[better, 0]
+        actions[index[better], column[better]] = again.actions[better, 0]
         scores[index[better], column[better]] = again.robustness[better, 0]
-    return states
+    return states, actions
 
 
-def _paper_counts(suite: Suite, states: np.ndarray, closest: int) -> np.ndarray:
+def _paper_counts(contexts: Contexts) -> np.ndarray:
+    suite, closest = contexts.suite, contexts.closest
     counts = np.zeros((len(suite), len(suite)))
-    for own, trajectories in enumerate(suite.judge(states).robustness):
+    for own, trajectories in enumerate(contexts.score(suite).reshape(len(suite), -1, len(suite))):
         for scores in trajectories:
             counts[own] += context_counts(closest_groups(scores, scores[own], closest, own), len(suite))
     return counts

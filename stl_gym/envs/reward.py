@@ -14,9 +14,10 @@ from stl_gym.logic.backends.timelines import Timelines, as_robustness
 from stl_gym.logic.engine import Engine
 from stl_gym.logic.formula import Formula
 from stl_gym.logic.monitor.online import SignalMonitor
-from stl_gym.logic.monitor.states import reader_for
+from stl_gym.logic.monitor.states import StateReader, reader_for
 from stl_gym.logic.syntax.parser import parse
 from stl_gym.world.monitor import boolean_names, rules_for, world_for
+from stl_gym.world.scoring import DerivedSignals, conditions_for, with_world_rules
 from stl_gym.world.world import WorldLike
 
 Signals = Callable[[Any], Mapping[str, Any]]
@@ -45,9 +46,17 @@ class EpisodeJudge:
         self.formula, self.horizon, self.is_dense, self._hold = parse(formula), horizon, reward == "dense", hold
         self._booleans = boolean_names([self.formula])
         loaded = world_for(self.formula, world, self._booleans)
-        regions, period = loaded.conditions if loaded else {}, loaded.dt if loaded and period is None else period
-        self.reader, self.rules = reader_for([self.formula], regions, None, self._booleans), rules_for(loaded, rules)
-        self.engine = Engine([self.formula], self.reader.inputs, regions, self.rules, period)
+        whole = with_world_rules(self.formula, loaded) if loaded else self.formula
+        regions = conditions_for([whole], loaded) if loaded else {}
+        self.reader, self.rules = reader_for([whole], regions, None, self._booleans), rules_for(loaded, rules)
+        self._world, self._period = loaded, loaded.dt if loaded and period is None else period
+        self._derived = DerivedSignals(loaded, set(self.reader.names) - set(loaded.controls)) if loaded else None
+        self._derived_names = self._derived.names if self._derived else ()
+        if loaded and self._derived_names:
+            states = ["x", "y", *loaded.limits]
+            given = [name for name in dict.fromkeys([*self.reader.signals, *states]) if name not in self._derived_names]
+            self.reader = StateReader(given, [*self.reader.names, *states], False, self.reader.texts)
+        self.engine = Engine([whole], (*self._derived_names, *self.reader.inputs), regions, self.rules, self._period)
         if horizon is not None:
             require_whole("The horizon", horizon)
             self.engine.check_length(horizon + 1)
@@ -59,6 +68,17 @@ class EpisodeJudge:
         shape = count, (self.horizon or 1) + 1, len(self.reader.inputs)
         require_memory("An episode of this horizon", 8 * math.prod(shape))
         return np.zeros(shape)
+
+    def inputs(self, traces: np.ndarray) -> np.ndarray:
+        """What ``engine`` takes for traces ``(..., samples, inputs)``: the world's derived signals, then these."""
+        if not (self._world and self._derived and self._derived_names):
+            return traces
+        names = self._world.dynamics.states
+        states = np.zeros((*traces.shape[:-1], len(names)))
+        for name in ("x", "y", *self._world.limits):
+            states[..., names.index(name)] = traces[..., self.reader.inputs.index(name)]
+        extended = self._derived.extend(states, None, np.arange(traces.shape[-2]) * (self._period or 1.0))[0]
+        return np.concatenate([extended[..., len(names) :], traces], axis=-1)
 
     def finite(self, robustness: float) -> float:
         """The robustness, if it can be a reward."""
@@ -75,7 +95,8 @@ class EpisodeJudge:
                 f"The episode ended with {step + 1} samples, but {self.formula} needs {needed}. "
                 "With a horizon, an episode may end early."
             )
-        score, satisfied = self.engine.judge(trace[: step + 1] if self.horizon is None else trace, 0)
+        trace = self.inputs(trace[: step + 1] if self.horizon is None else trace)
+        score, satisfied = self.engine.judge(trace, 0)
         robustness, early = self.finite(float(score)), self.horizon is not None and step < self.horizon
         undecided = early and not self._hold and not self._is_decided(trace[: step + 1])
         return {
@@ -87,8 +108,10 @@ class EpisodeJudge:
 
     @cached_property
     def _monitor(self) -> SignalMonitor:
-        engine = self.engine
-        return SignalMonitor(engine.formulas, None, engine.regions, self.horizon, self.rules, booleans=self._booleans)
+        engine, signals = self.engine, (*self._derived_names, *self.reader.signals)
+        return SignalMonitor(
+            engine.formulas, signals, engine.regions, self.horizon, self.rules, booleans=self._booleans
+        )
 
     def _is_decided(self, trace: np.ndarray) -> bool:
         self._monitor.reset()
@@ -112,7 +135,7 @@ class StlReward(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs
             episode would have if the signals stayed as they are up to the horizon. The sum is the same.
         horizon: the most steps in an episode; by default the environment's ``max_episode_steps``.
         hold: the last signals of an episode that ends early do last to the horizon, so it is never undecided.
-        world: where the formula's regions come from, if it has any.
+        world: where the formula's regions come from, if it has any. Its obstacles and limits bind too.
         rules: by default ``"strict"`` if there is a world, and otherwise ``"sampled"``.
         period: the seconds that a step takes, for bounds in time; by default the world's ``dt``.
     """
@@ -167,8 +190,8 @@ class StlReward(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs
             self._traces[0, step], self._step = row, step
             return observation, 0.0, False, False, info
         self._traces[0, step:], self._step = row, step
-        if self._held.run(self._traces):
-            judge.engine.judge(self._traces[0], 0)  # which words the error
+        if self._held.run(inputs := judge.inputs(self._traces)):
+            judge.engine.judge(inputs[0], 0)  # which words the error
         robustness = judge.finite(as_robustness(self._held.values.item(self._root)))
         reward, self._paid = robustness - self._paid, robustness
         return observation, reward, False, False, info

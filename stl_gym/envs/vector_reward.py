@@ -69,7 +69,7 @@ class VectorStlReward(VectorWrapper):
         self._record(self._rows(self._final(observations, ended, info)) if resets_now else rows)
         worth = self._paid.copy()
         if self._judge.is_dense and (under_way := running & ~over).any():
-            worth[under_way] = self._judge.engine.robustness(self._traces[under_way], 0)
+            worth[under_way] = self._judge.engine.robustness(self._judge.inputs(self._traces[under_way]), 0)
             self._judge.finite(abs(worth).max())
         if over.any():
             outcomes = self._outcomes(over)

@@ -2,12 +2,14 @@
 
 import zlib
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
 import numpy as np
 
-from stl_gym.errors import JobError, require_known, require_whole
+from stl_gym.errors import JobError, StlGymError, require_known, require_whole
 from stl_gym.limits import MAX_SUITE_SIZE
 from stl_gym.logic.formula import Formula
 from stl_gym.logic.rules import Rules
@@ -100,7 +102,10 @@ def needs_motion(suite: Suite, starts: np.ndarray) -> np.ndarray:
 
 
 def anywhere(world: World, generator: np.random.Generator, count: int) -> np.ndarray:
-    """Starts all over the map, with any heading."""
+    """Starts all over the map, with any heading. None is in a collision."""
+    if world.has_walls:
+        ranges = {"x": world.extent[:2], "y": world.extent[2:]} | dict.fromkeys(world.dynamics.angles, (-np.pi, np.pi))
+        return replace(world, start={**world.start, **ranges}).sample_starts(generator, count)
     starts, (left, right, bottom, top) = world.sample_starts(generator, count), world.extent
     border = world.floor.region_width
     starts[:, world.position] = generator.uniform([left, bottom], [right + border, top + border], (count, 2))
@@ -133,7 +138,11 @@ def _proving_starts(world: World) -> np.ndarray:
     offsets = dict.fromkeys([(0.0, 0.0), *product(*((-way, way) for way in reach.tolist()))])
     starts = np.tile(world.middle_start, (len(offsets), 1))
     starts[:, world.position] += list(offsets)
-    return starts
+    free = []
+    for start in starts:
+        with suppress(StlGymError):  # a corner may be in a collision
+            free.append(world.check_starts(start))
+    return np.array(free)
 
 
 def _feasible(drawn: Suite, indices: Sequence[int], starts: np.ndarray, seed: int) -> list[int]:

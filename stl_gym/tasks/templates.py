@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ import numpy as np
 from stl_gym.errors import StlGymError
 from stl_gym.logic import formula as f
 from stl_gym.logic.analysis.structure import region_names, region_roles, rewrite, samples_needed
+from stl_gym.planning.planner import plan_suite
+from stl_gym.world.suite import Suite
 from stl_gym.world.world import World
 
 GOALS = ("reach", "dwell", "until", "sequence", "patrol", "either")
@@ -17,17 +20,28 @@ DEEPER = ("long_sequence", "sequence_dwell", "until_sequence", "patrol_either", 
 _SHARE_OPEN_ENDED = 0.12  # of operators, where no window is needed
 
 
+def reachable_regions(world: World) -> list[str]:
+    """The regions' names. Among walls, only of those that the planner reaches from the middle of the start area."""
+    if not world.has_walls:
+        return list(world.regions)
+    goals = Suite([f.Eventually(f.Region(name)) for name in world.regions], world)
+    return list(compress(world.regions, plan_suite(goals, start=world.middle_start, device="cpu").satisfied[:, 0]))
+
+
 class Templates:
-    """Each kind is a method. Every window fits the horizon."""
+    """Each kind is a method. Every window fits the horizon, and only `reachable_regions` are named."""
 
     def __init__(self, world: World, generator: np.random.Generator) -> None:
         if not world.regions:
             raise StlGymError(f"Tasks are about regions, and the world {world.name} has none.")
-        self.horizon, self.generator, self.names = world.horizon, generator, list(world.regions)
+        self.horizon, self.generator, self.names = world.horizon, generator, reachable_regions(world)
+        if not self.names:
+            raise StlGymError(f"Tasks are about regions, and no way was found to any in the world {world.name}.")
+        bounds = world.floor.bounds[[name in self.names for name in world.regions]]
         # Large regions come up more often, since small ones are seldom in the way.
-        sizes = np.sqrt(np.diff(world.floor.bounds, axis=1).prod(axis=2)[:, 0])
+        sizes = np.sqrt(np.diff(bounds, axis=1).prod(axis=2)[:, 0])
         self._odds = (odds := np.minimum(sizes, 2 * np.median(sizes)) ** 1.5).cumsum() / odds.sum()
-        self._centres, self._width = world.floor.bounds.mean(axis=1), world.floor.region_width
+        self._centres, self._width = bounds.mean(axis=1), world.floor.region_width
         self._visited: list[str] = []
 
     def task(self, kind: str, most_parts: int = 3) -> f.Formula:

@@ -1,5 +1,6 @@
 """From English to a formula, and on to motion."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -22,6 +23,7 @@ from stl_gym.world.trajectory import Trajectory
 from stl_gym.world.world import World, WorldLike
 
 Chooser = Callable[[Translation], str | f.Formula]
+_CLOCK_TIME = re.compile(r"\b(seconds|secs?|minutes?)\b|(\d|\bone) ?(s|second|min)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -88,10 +90,13 @@ def say(
     is_new = choose and corrections and not exists(corrections)  # the first choice makes the file
     translation = translate(text, world.conditions, translator=translator, corrections=None if is_new else corrections)
     asked = translation.readings[0]
-    if translation.doubt:
+    doubt = translation.doubt
+    if world.dt != 1 and not asked.corrected_by and _CLOCK_TIME.search(text):
+        doubt = doubt or f"Times are read as steps, and a step takes {world.dt:g} s in the world {world.name}."
+    if doubt:
         if choose is None:
             raise StlGymError(
-                f"{translation.doubt} Nothing was driven. It may mean:\n{translation.listing()}\n"
+                f"{doubt} Nothing was driven. It may mean:\n{translation.listing()}\n"
                 "Say it in other words, or give its formula with `stl-gym correct TEXT FORMULA`."
             )
         formula = parse(choose(translation))

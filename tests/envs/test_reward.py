@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-from stl_gym import StlGymError, StlReward, check
+from stl_gym import Box, StlGymError, StlReward, World, check
 
 SWING = "F[0,10] G[0,5] speed > 0.5 & G speed < 7"
 
@@ -101,3 +101,14 @@ def test_it_passes_the_checker_and_can_be_made_again_or_copied():
 def test_bad_input_is_refused(arguments, message):
     with pytest.raises(StlGymError, match=message):
         play(StlReward(gym.make("Pendulum-v1"), *arguments), [0.0])
+
+
+@pytest.mark.parametrize("reward", ["terminal", "dense"])
+@pytest.mark.parametrize(("action", "success"), [([1, 0], False), ([1, 1], True)])
+def test_a_worlds_obstacles_bind(reward, action, success):
+    crate = Box(1.2, 1.4, -0.5, 0.5, path=((0, 0, -1), (1, 0, 0)))
+    world = World("single_integrator", 4, {"vx": (-1, 1), "vy": (-1, 1)}, obstacles={"crate": crate}, radius=0.1)
+    inner = gym.make("STL2D-v0", specs=["F x > 3"], world=world, encoding="none", reward=reward)
+    env = StlReward(inner, "F x > 3", lambda seen: {"x": seen[0], "y": seen[1]}, reward, 4, world=world)
+    _, rewards, info = play(env, action)
+    assert info["is_success"] == success and rewards == pytest.approx(play(inner, action)[1])

@@ -121,3 +121,8 @@ def test_a_formula_that_is_no_ltl_stops_only_its_own_line(capsys):
     assert main(["translate", "--file", "in.txt", "--notation", "prefix"]) == 2
     refused, translated = capsys.readouterr().out.splitlines()
     assert (refused[:9], translated) == ("# Line 1:", "F r1")
+
+
+def test_seconds_are_not_taken_for_steps_of_another_length():
+    with pytest.raises(StlGymError, match=r"a step takes 0\.5 s"):
+        stl_gym.say("reach the charger in 10 s", "warehouse")

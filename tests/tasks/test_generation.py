@@ -1,3 +1,4 @@
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -5,9 +6,9 @@ import numpy as np
 import pytest
 
 import stl_gym
-from stl_gym import JobError, StlGymError, Suite
-from stl_gym.tasks.generation import is_training, needs_motion, signatures
-from stl_gym.tasks.templates import DEEPER, GOALS, RULES, Templates
+from stl_gym import Box, JobError, StlGymError, Suite
+from stl_gym.tasks.generation import anywhere, is_training, needs_motion, signatures
+from stl_gym.tasks.templates import DEEPER, GOALS, RULES, Templates, reachable_regions
 
 SCENARIOS = Path(__file__).parents[2] / "examples" / "scenarios"
 
@@ -41,6 +42,23 @@ def test_a_world_with_no_feasible_tasks_is_refused():
         stl_gym.generate_tasks(
             1, stl_gym.World("single_integrator", 2, controls, regions={"far": stl_gym.Disc(50, 0, 1)})
         )
+
+
+def test_no_task_names_a_region_that_is_blocked_or_sealed_off():
+    regions = {"a": Box(0, 1, 2, 3), "b": Box(2, 3, 2, 3), "buried": Box(2.2, 2.8, 0.2, 0.8), "shut": Box(5, 6, 0, 3)}
+    world = stl_gym.World(
+        "single_integrator",
+        10,
+        {"vx": (-1, 1), "vy": (-1, 1)},
+        start={"x": (1, 2.4), "y": (0.3, 0.7)},  # some of it is in the crate
+        regions=regions,
+        limits={"x": (0, 6), "y": (0, 3)},
+        obstacles={"crate": Box(2, 3, 0, 1), "wall": Box(4, 4.2, -1, 4)},
+    )
+    suite = stl_gym.generate_tasks(2, world)
+    assert reachable_regions(world) == ["a", "b"] and not re.search("buried|shut", " ".join(suite.texts))
+    starts = world.check_starts(anywhere(world, np.random.default_rng(0), 200))
+    assert np.ptp(starts, axis=0).min() > 2.5
 
 
 def test_formulas_that_score_alike_share_a_signature():

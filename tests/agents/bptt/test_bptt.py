@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -29,8 +31,9 @@ def random_network(suite, vector=20, **sizes):
 def gradients(learner, policy, suite, index):
     generator, like = np.random.default_rng(1), next(policy.parameters())
     starts, weights = suite.world.sample_starts(generator, len(index)), torch.tensor(generator.random(len(index)))
+    noise = suite.world.vehicle.draw_noise(generator, len(index), suite.world.horizon)
     policy.zero_grad()
-    scores = learner.backpropagate(index, starts, 4.0, weights.to(like))
+    scores = learner.backpropagate(index, starts, noise, 4.0, weights.to(like))
     return [scores.float().cpu(), *(parameter.grad.cpu().clone() for parameter in policy.parameters())]
 
 
@@ -68,7 +71,8 @@ def test_the_fused_loop_drives_as_the_torch_rollout_at_every_step(name, request)
         recorded.append(states[: len(index)].copy())
         return np.zeros_like(states)
 
-    FusedLearner(policy, suite, vectors).backpropagate(index, starts, 4.0, torch.ones(len(index)), record)
+    noise = np.empty((len(index), suite.world.horizon, 0))
+    FusedLearner(policy, suite, vectors).backpropagate(index, starts, noise, 4.0, torch.ones(len(index)), record)
     plain = stl_gym.rollout(policy, starts, vectors[index], suite.world).detach().numpy()
     np.testing.assert_allclose(recorded[0], plain, atol=1e-4)
 
@@ -82,6 +86,22 @@ def test_all_learners_agree_in_another_world(yard_suite, device):
     for learner in (TorchLearner(policy, yard_suite, vectors), GraphLearner(policy, yard_suite, vectors, index)):
         for _ in range(2):  # the second call replays the graph
             assert_close(gradients(learner, policy, yard_suite, index), expected)
+
+
+def test_the_learners_agree_with_noise_obstacles_and_named_controls(yard_suite):
+    noisy = replace(yard_suite.world, noise={"x": 0.1, "vy": 0.05})
+    walled = replace(noisy, obstacles={"post": stl_gym.Disc(2, 3, 0.3)}, limits={"vx": (-0.1, 0.1)}, radius=0.1)
+    index = np.repeat(np.arange(2), 6)
+    for suite in (
+        stl_gym.Suite(yard_suite, noisy),
+        stl_gym.Suite(["G[2,9] ax < -0.2", "F (ay > y) & G x > 0"], walled),
+    ):
+        policy, vectors = Policy(*random_network(suite)), load("random", suite).vectors
+        others = [TorchLearner(policy, suite, vectors)]
+        others += [] if suite.world.has_walls else [GraphLearner(policy, suite, vectors, index)]
+        expected = gradients(FusedLearner(policy, suite, vectors), policy, suite, index)
+        for learner in others:
+            assert_close(gradients(learner, policy, suite, index), expected)
 
 
 def test_an_update_on_an_accelerator_reads_nothing_back(small_suite, monkeypatch):

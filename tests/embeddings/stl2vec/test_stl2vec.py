@@ -40,7 +40,9 @@ def test_counts_equal_those_of_the_listed_combinations():
 def test_remark_2_retries_an_unsatisfied_plan_from_a_start_nearby():
     suite = Suite(["x > 0.35"])  # only the start decides, so nothing but a new start can help
     first, retried = (
-        plan_with_retries(suite, Stl2vecSettings(trajectories=40, retries=retries, retry_radius=0.2), seed=0)[0, :, 0]
+        plan_with_retries(suite, Stl2vecSettings(trajectories=40, retries=retries, retry_radius=0.2), seed=0)[0][
+            0, :, 0
+        ]
         for retries in (0, 5)
     )
     moved = np.linalg.norm(retried - first, axis=1)
