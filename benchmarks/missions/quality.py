@@ -27,7 +27,7 @@ def shortest_route(scene, goal, clearance, depth, inset=0.0):
     target = core.buffer(grown - depth, quad_segs=32)
     if target.is_empty:  # GEOS drops what is nearly a point
         target = shapely.get_point(shapely.maximum_inscribed_circle(core), 0)
-    return graph.route(start, target), graph.free
+    return graph.route(start, target.intersection(graph.free.buffer(-_HAIR / 2))), graph.free
 
 
 def excess(scene, goal, points):

@@ -1,7 +1,7 @@
 """A world: a floor plan, a vehicle, where it starts, and for how long it drives."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -170,8 +170,8 @@ class World:
 
     def has_map_of(self, other: "World") -> bool:
         """Whether the two differ at most in starts and noise. Programs number the regions, so their order counts."""
-        is_alike = self.dynamics == other.dynamics and list(self.regions) == list(other.regions)
-        return is_alike and replace(self, start=other.start, noise=other.noise) == other
+        names = (each.name for each in fields(self) if each.compare and each.name not in ("start", "noise"))
+        return list(self.regions) == list(other.regions) and all(getattr(self, x) == getattr(other, x) for x in names)
 
     @cached_property
     def extent(self) -> tuple[float, float, float, float]:

@@ -12,7 +12,6 @@ from stl_gym.planning.tracking import Tracker
 
 _EFFORT = 0.02  # the cost of a full action, where a miss of one step's length costs 1
 _STIFFNESSES = (3, 6, 10, 20, 30, 50, 100, 100, 200, 300)  # of the hinges, round by round
-_GOOD_ENOUGH = 0.995
 
 
 def drive(
@@ -52,6 +51,8 @@ def drive(
         best = (actions.copy(), score) if score > best[1] else best
         if score >= enough:
             break
+        if stiffness >= 20 and score > 0.8 * enough:  # a stiff hinge still gives a little
+            levels = levels + enough - score
     return best
 
 

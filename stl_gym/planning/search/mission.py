@@ -36,6 +36,11 @@ _EASY, _QUICK, _FLAT_OUT, _CAREFUL, _CRAWL = (
     _Style(0.65, 0.1),
     _Style(0.4, 0.05),
 )
+_STYLES_TO_MINIMIZE = {
+    "time": (_FLAT_OUT, _Style(0.995, 4), _QUICK, _EASY, _CAREFUL, _CRAWL),
+    "length": (_EASY, _QUICK, _CAREFUL, _CRAWL, _FLAT_OUT),
+    "effort": (*(_Style(0.8**k, 0.3) for k in range(12, 0, -1)), _EASY, _QUICK, _FLAT_OUT),
+}
 
 
 class Mission:
@@ -61,7 +66,13 @@ class Mission:
         """Actions with their exact robustness, the most promising first. It ends once one is as good as aimed for."""
         if self._best <= 0:
             return
-        yield from self._most_robust() if self._aim.is_robustness else self._cheapest()
+        if not self._aim.is_robustness:
+            found = list(self._cheapest())
+            yield from found
+            if any(score > self._aim.margin for _, score in found):
+                return
+            self._aim = Aim()  # the margin is out of reach, so come as near as can be
+        yield from self._most_robust()
 
     def _most_robust(self) -> Iterator[tuple[np.ndarray, float]]:
         top, best = _NEARLY * self._reachable_margin(), -math.inf
@@ -75,19 +86,19 @@ class Mission:
                 return
 
     def _cheapest(self) -> Iterator[tuple[np.ndarray, float]]:
-        margin, styles = self._aim.margin, [_EASY, _QUICK, _CAREFUL, _CRAWL, _FLAT_OUT]
-        if self._aim.minimize == "time":
-            styles = [_FLAT_OUT, _Style(0.995, 4), _QUICK, _EASY, _CAREFUL, _CRAWL]
-        elif self._aim.minimize == "effort":
-            styles = [*(_Style(0.8**k, 0.3) for k in range(14, 0, -1)), *styles]
-        for spare in (0.004, 0.1, 0.4) if margin < self._best else ():
-            level = margin + spare * min(self._best - margin, self._world.floor.region_width)
-            for style in styles:
-                if itinerary := self._search(level, style, _MOVES_FOR_A_BETTER_MARGIN):
-                    actions, score = self._drive(itinerary, level, level, margin + 1e-9)
-                    yield actions, score
-                    if score > margin:
-                        return
+        """Each style at the margin, and with a little to spare if that fails."""
+        margin, styles, is_met = self._aim.margin, _STYLES_TO_MINIMIZE[self._aim.minimize or ""], False
+        for style in styles if margin < self._best else ():
+            for spare in (0.004, 0.05, 0.4):
+                level = margin + spare * min(self._best - margin, self._world.floor.region_width)
+                if not (itinerary := self._search(level, style, _MOVES_FOR_A_BETTER_MARGIN)):
+                    break
+                actions, score = self._drive(itinerary, level, level, margin + 1e-9)
+                yield actions, score
+                if is_met := is_met or score > margin:
+                    break
+            if is_met and self._aim.minimize != "effort":  # slower saves on speed, but not always on steering
+                return
 
     def _reachable_margin(self) -> float:
         """The best margin, with the narrowest gap on the way to each goal."""
@@ -124,7 +135,7 @@ class Mission:
         room = max(room, 0.05 * self._envelope.top_speed if self._envelope.top_speed < self._goals.size else 0)
         bend = 1.5 * (room + self._world.radius) * max(style.daring, 1) ** 0.5
         slack = 0.5 + min(self._envelope.top_speed / self._envelope.acceleration + 2, 6) / 4 / max(4 * style.daring, 1)
-        pace = Pace(self._envelope, style.share, style.daring * room, bend, slack)
+        pace = Pace(self._envelope, style.share, style.daring * room, bend, slack, 1 + min(style.daring // 1, 3))
         haste, rounds = {"time": (100.0, 3), "length": (0.001, 4)}.get(self._aim.minimize or "", (0.3, 1))
         limits = {column: speed for column, (speed, _) in self._slow_zones(level).items()}
         search = Search(self._task, self._goals, self._roadmap(level), pace, level, limits, haste, rounds)

@@ -12,7 +12,6 @@ from scipy.spatial import ConvexHull, QhullError
 from stl_gym.world.world import World
 
 _PROBE_STEPS = 150
-_SHARPEST_START = 1.0  # radians; from there on, a car that can reverse turns round before a leg
 _SHARES = (0.06, 0.12, 0.2, 0.3, 0.4, 0.55, 0.75, 1.0)
 
 
@@ -83,6 +82,7 @@ class Pace:
         tolerance: how far the vehicle may stray from the path in a bend.
         bend: the length over which it may round a corner.
         slack: by how many steps it may be early or late, among things that move.
+        sharpest: the angle from which a car turns round before a leg. Twice this, if it cannot reverse.
     """
 
     envelope: Envelope
@@ -90,13 +90,12 @@ class Pace:
     tolerance: float
     bend: float
     slack: float
+    sharpest: float
 
     def turns(self, bearing: float, wanted: float) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Ways to turn to a bearing and end at the same place, the quickest first: each step's offset and bearing."""
         envelope, angle = self.envelope, math.remainder(wanted - bearing, 2 * math.pi)
-        if not envelope.turn_radius or abs(angle) < (
-            _SHARPEST_START if envelope.reverse_speed else 2 * _SHARPEST_START
-        ):
+        if not envelope.turn_radius or abs(angle) < self.sharpest * (1 if envelope.reverse_speed else 2):
             steps = abs(angle) / envelope.turn_rate / self.share - 0.3
             if envelope.turn_radius:  # time to make up for swinging wide
                 steps = 2 * math.sqrt(

@@ -158,7 +158,7 @@ def _round_corners(pieces: ConvexPieces, distance: float) -> np.ndarray:
         distances, _, normals, _ = pieces.contacts(centres, centres, 2 * sizes.max(initial=0))
         to_contact = centres - distances[:, None] * normals - feet[pending]
         ahead = (to_contact * ways[pending]).sum(axis=1)
-        smaller = np.where(distances > 0, (to_contact**2).sum(axis=1) / (2 * ahead.clip(1e-300)), sizes[pending] / 3)
+        smaller = np.where(distances > 0, (to_contact**2).sum(axis=1) / (2 * ahead.clip(1e-100)), sizes[pending] / 3)
         is_blocked = distances < sizes[pending] * (1 - 1e-3)
         pending = pending[is_blocked]
         sizes[pending] = np.minimum(smaller[is_blocked], sizes[pending])
