@@ -1,6 +1,7 @@
 """Agents that learn nothing: the floor, the ceiling, and a plan replayed without feedback."""
 
 from collections.abc import Sequence
+from copy import copy
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,6 +11,7 @@ from stl_gym.logic.formula import Formula
 from stl_gym.logic.rules import Rules
 from stl_gym.planning.planner import plan_suite
 from stl_gym.planning.refinement import replan
+from stl_gym.planning.replanning import Replanner, is_short_and_open
 from stl_gym.seeds import stream
 from stl_gym.world.suite import Suite
 from stl_gym.world.world import World
@@ -56,18 +58,22 @@ class PlannerAgent:
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
     ) -> tuple[np.ndarray, np.ndarray]:
         """As `TrainedAgent.predict`. The state is the plans, ``(batch, horizon, ...)``."""
-        observations = np.atleast_2d(observation)
-        if len(self.formulas) != len(observations):
-            raise StlGymError(f"Call {self.name}.reset(formulas, world) first, with a formula for each observation.")
-        world, layout = self.world, self.world.observation
-        here = layout.states_from(observations)
+        (here, steps), world = self._read(observation), self.world
         if state is None or np.any(episode_start):
             plans = self._plan(here)
             state = plans if state is None else np.where(np.reshape(episode_start, (-1, 1, 1)), plans, state)
-        steps = np.rint(observations[:, layout.clock] * world.horizon).astype(int) % world.horizon
+        steps %= world.horizon
         state = self._replan(state, here, steps)
         actions = state[np.arange(len(state)), steps, : len(world.controls)]
         return actions.reshape(*np.shape(observation)[:-1], -1), state
+
+    def _read(self, observation: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's state and step."""
+        observations = np.atleast_2d(observation)
+        if len(self.formulas) != len(observations):
+            raise StlGymError(f"Call {self.name}.reset(formulas, world) first, with a formula for each observation.")
+        layout = self.world.observation
+        return layout.states_from(observations), np.rint(observations[:, layout.clock] * self.world.horizon).astype(int)
 
     def _replan(self, state: np.ndarray, here: np.ndarray, steps: np.ndarray) -> np.ndarray:
         return state
@@ -78,12 +84,34 @@ class PlannerAgent:
 
 
 class ReplanningAgent(PlannerAgent):
-    """Replanning (MPC): it optimises the rest of its plan at each step.
+    """Replanning (MPC). Its state is a `Replanner` for each row.
 
-    Its state holds each step's action, then the state that it visited there.
+    In a short world with no walls, it optimises the rest of all plans as one batch at each step. There, its state
+    holds each step's action, then the state that it visited there.
     """
 
     name = "replanner"
+
+    def predict(
+        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """As `TrainedAgent.predict`."""
+        (here, steps), world = self._read(observation), self.world
+        if is_short_and_open(world):
+            return super().predict(observation, state, episode_start)
+        if state is None:
+            made = {each: Replanner(each, world, rules=self.rules, seed=self.seed) for each in set(self.formulas)}
+            state = np.array([copy(made[formula]) for formula in self.formulas])  # copies share compiled formulas
+        actions = np.tile(world.vehicle.rest_action, (len(here), 1))
+        for row in np.flatnonzero(steps < world.horizon):  # after an episode's last step, the action is ignored
+            if steps[row] == 0:
+                state[row].reset()
+            if state[row].steps != steps[row]:
+                raise StlGymError(
+                    f"{self.name} must see each step of an episode once, with the state that it returned."
+                )
+            actions[row] = state[row].act(here[row])
+        return actions.reshape(*np.shape(observation)[:-1], -1), state
 
     def _plan(self, starts: np.ndarray) -> np.ndarray:
         self.suite = Suite(self.formulas, self.world, rules=self.rules)
@@ -98,7 +126,7 @@ class ReplanningAgent(PlannerAgent):
             rows = np.flatnonzero(steps == step)
             past = visited[rows, : step + 1]
             past[..., angles] = np.unwrap(past[..., angles], axis=1)  # observations give them within [-π, π]
-            actions[rows, step:] = replan(self.suite, rows, past, actions[rows, step:])
+            actions[rows, step:] = replan(self.suite, rows, past, actions[rows])
         return state
 
 

@@ -19,6 +19,7 @@ from .logic.engine import Engine as Engine
 from .logic.formula import Formula as Formula
 from .logic.syntax.parser import parse as parse
 from .planning.planner import plan as plan
+from .planning.replanning import Replanner as Replanner
 from .rendering.animation import save_gif as save_gif
 from .rendering.figures import plot as plot
 from .rendering.figures import plot_world as plot_world

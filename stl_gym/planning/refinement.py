@@ -45,12 +45,14 @@ def refine(
 
 
 def replan(suite: Suite, index: np.ndarray, past: np.ndarray, actions: np.ndarray) -> np.ndarray:
-    """Improve the ``actions`` that remain after the states ``past``, which end with the present one."""
+    """Of an episode's ``actions``, those after the states ``past``, improved. The last state is the present one."""
     world, now, beta = suite.world, past.shape[1] - 1, 20 / suite.margin_scale
 
     def smooth(remaining: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         ahead = world.simulate(past[:, now], remaining)
-        scores, by_states = suite.scorer.gradient(np.concatenate([past[:, :now], ahead], axis=1), index, beta)
-        return scores, world.vehicle.pull_back(ahead, remaining, by_states[:, now:])
+        states, every = np.concatenate([past[:, :now], ahead], 1), np.concatenate([actions[:, :now], remaining], 1)
+        scores, by_states, direct = suite.scorer.gradients(states, index, beta, None, every)
+        by_actions = world.vehicle.pull_back(ahead, remaining, by_states[:, now:])
+        return scores, by_actions if direct is None else by_actions + direct[:, now:]
 
-    return maximise(smooth, actions, iterations=25)
+    return maximise(smooth, actions[:, now:], iterations=25)
