@@ -58,6 +58,10 @@ class Replanner:
         repairs: at how many of them it looked for a new plan.
     """
 
+    _tracker: Tracker
+    _hinges: np.ndarray
+    _arrival: int  # the step at which the plan comes to rest
+
     def __init__(
         self, formula: str | Formula, world: WorldLike = "paper", *, rules: str | None = None, seed: int = 0
     ) -> None:
