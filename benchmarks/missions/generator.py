@@ -173,7 +173,9 @@ def choice(draft):
 
 def slow_zone(draft):
     follower, unit = draft.follower, draft.floor.unit
-    middle = shapely.LineString(draft.route(draft.far_place())).interpolate(draft.random.uniform(0.3, 0.8), True)
+    middle = shapely.LineString(draft.route(draft.far_place())).interpolate(
+        draft.random.uniform(0.3, 0.8), normalized=True
+    )
     zone = middle.buffer(unit * draft.random.uniform(0.8, 2)).envelope
     draft.scene["regions"]["zone"] = {"box": [zone.bounds[i] for i in (0, 2, 1, 3)]}
     most = float(f"{follower.top_speed * draft.random.uniform(0.3, 0.6):.3g}")

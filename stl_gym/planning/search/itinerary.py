@@ -304,7 +304,7 @@ class Search:
         """Where bans move, the places that they never come to are patches too."""
         margins, places = self._margins, self._roadmap.places
         swept, still = [Ban(column, True) for column in margins.moving & margins.held], list(goal - margins.moving)
-        inside = self._holds[:, still].all(axis=1)
+        inside = np.asarray(self._holds[:, still].all(axis=1))
 
         def holds(points: np.ndarray) -> np.ndarray:
             return np.all(margins.at(points)[:, still] >= self._level, axis=1)

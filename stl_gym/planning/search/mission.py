@@ -15,7 +15,7 @@ from stl_gym.planning.search.goals import Goals
 from stl_gym.planning.search.itinerary import Itinerary, Search
 from stl_gym.planning.search.margins import CLEAR_OF_MOVERS, Margins
 from stl_gym.planning.search.obligations import Task
-from stl_gym.planning.search.pace import Envelope, Pace
+from stl_gym.planning.search.pace import Envelope, Pace, Style
 from stl_gym.planning.search.roadmap import Roadmap
 from stl_gym.world.scoring import with_radius
 
@@ -24,23 +24,26 @@ _LEAST = 0.04  # of the best margin: the lowest level that is searched
 _MOST_MOVES, _MOVES_FOR_A_BETTER_MARGIN = 3000, 600
 
 
-class _Style(NamedTuple):
-    share: float  # of the top speed
-    daring: float  # how far it may stray in a bend, in margins
+_EASY = Style(share=0.92, straying=0.3, sharpest=1)
+_QUICK = Style(share=0.98, straying=1, sharpest=2)
+_FLAT_OUT = Style(share=1, straying=30, sharpest=4)
+_CAREFUL = Style(share=0.65, straying=0.1, sharpest=1)
+_CRAWL = Style(share=0.4, straying=0.05, sharpest=1)
 
 
-_EASY, _QUICK, _FLAT_OUT, _CAREFUL, _CRAWL = (
-    _Style(0.92, 0.3),
-    _Style(0.98, 1),
-    _Style(1, 30),
-    _Style(0.65, 0.1),
-    _Style(0.4, 0.05),
-)
-_STYLES_TO_MINIMIZE = {
-    "time": (_FLAT_OUT, _Style(0.995, 4), _QUICK, _EASY, _CAREFUL, _CRAWL),
-    "length": (_EASY, _QUICK, _CAREFUL, _CRAWL, _FLAT_OUT),
-    "effort": (*(_Style(0.8**k, 0.3) for k in range(12, 0, -1)), _EASY, _QUICK, _FLAT_OUT),
+class _Tactics(NamedTuple):
+    styles: tuple[Style, ...]  # in the order in which they are tried
+    haste: float  # these two are as for `Search`
+    rounds: int
+
+
+_TACTICS = {
+    None: _Tactics((_EASY, _QUICK, _CAREFUL, _FLAT_OUT, _CRAWL), 0.3, 1),
+    "time": _Tactics((_FLAT_OUT, Style(0.995, 4, 4), _QUICK, _EASY, _CAREFUL, _CRAWL), 100, 3),
+    "length": _Tactics((_EASY, _QUICK, _CAREFUL, _CRAWL, _FLAT_OUT), 0.001, 4),
+    "effort": _Tactics((*(Style(0.8**k, 0.3, 1) for k in range(12, 0, -1)), _EASY, _QUICK, _FLAT_OUT), 0.3, 2),
 }
+_GOOD_ENOUGH = {_EASY: 0.9, _QUICK: 0.6}  # the share of the best margin at which no further style is tried
 
 
 class Mission:
@@ -60,7 +63,8 @@ class Mission:
         _, forbidden, triggers = region_roles(written)
         self._banned = [x for name, x in self._world.regions.items() if name in forbidden | triggers and not x.path]
         self._roadmaps: list[Roadmap] = []
-        self._best = self._goals.best_margin()
+        self._best, place = self._goals.best_margin(), self._start[None, self._world.position]
+        self._at_start = float(self._margins.walls(place, place, self._goals.size)[0])
 
     def plans(self) -> Iterator[tuple[np.ndarray, float]]:
         """Actions with their exact robustness, the most promising first. It ends once one is as good as aimed for."""
@@ -69,33 +73,37 @@ class Mission:
         if not self._aim.is_robustness:
             found = list(self._cheapest())
             yield from found
-            if any(score > self._aim.margin for _, score in found):
+            if any(score >= self._aim.margin for _, score in found):
                 return
             self._aim = Aim()  # the margin is out of reach, so come as near as can be
         yield from self._most_robust()
 
     def _most_robust(self) -> Iterator[tuple[np.ndarray, float]]:
         top, best = _NEARLY * self._reachable_margin(), -math.inf
-        for style in (_EASY, _QUICK, _CAREFUL, _FLAT_OUT, _CRAWL) if top > 0 else ():
+        for style in _TACTICS[None].styles if top > 0 else ():
+            ceiling = min(top, self._at_start)
             if found := self._highest(top, style, best):
                 level, itinerary = found
-                actions, score = self._drive(itinerary, level, min(level / _NEARLY, top), 0.98 * level)
+                levels = self._levels(itinerary, level, min(level / _NEARLY, top))
+                if levels.min() < levels.max():  # a slow zone allows less than the floor does
+                    ceiling = level = min(0.9 * levels.min(), ceiling)
+                actions, score = self._drive(itinerary, levels, 0.98 * level)
                 best = max(best, score)
                 yield actions, score
-            if best > (0.9 if style is _EASY else 0.6 if style is _QUICK else 0) * min(top, self._ceiling(top)):
+            if best >= _GOOD_ENOUGH.get(style, 1e-6) * ceiling:
                 return
 
     def _cheapest(self) -> Iterator[tuple[np.ndarray, float]]:
         """Each style at the margin, and with a little to spare if that fails."""
-        margin, styles, is_met = self._aim.margin, _STYLES_TO_MINIMIZE[self._aim.minimize or ""], False
+        margin, styles, is_met = self._aim.margin, _TACTICS[self._aim.minimize].styles, False
         for style in styles if margin < self._best else ():
             for spare in (0.004, 0.05, 0.4):
                 level = margin + spare * min(self._best - margin, self._world.floor.region_width)
                 if not (itinerary := self._search(level, style, _MOVES_FOR_A_BETTER_MARGIN)):
                     break
-                actions, score = self._drive(itinerary, level, level, margin + 1e-9)
+                actions, score = self._drive(itinerary, self._levels(itinerary, level, level), margin + 1e-9)
                 yield actions, score
-                if is_met := is_met or score > margin:
+                if is_met := is_met or score >= margin:
                     break
             if is_met and self._aim.minimize != "effort":  # slower saves on speed, but not always on steering
                 return
@@ -115,7 +123,7 @@ class Mission:
             low, high = (level, high) if self._goals.best_margin(is_reached, level) >= level else (low, level)
         return low
 
-    def _highest(self, top: float, style: _Style, to_beat: float) -> tuple[float, Itinerary] | None:
+    def _highest(self, top: float, style: Style, to_beat: float) -> tuple[float, Itinerary] | None:
         """By bisection, the highest level at which an itinerary is found."""
         if itinerary := self._search(top, style, _MOVES_FOR_A_BETTER_MARGIN):
             return top, itinerary
@@ -130,35 +138,25 @@ class Mission:
             low, high, itinerary = (level, high, found) if found else (low, level, itinerary)
         return low, itinerary
 
-    def _search(self, level: float, style: _Style, most_moves: int) -> Itinerary | None:
+    def _search(self, level: float, style: Style, most_moves: int) -> Itinerary | None:
         room = max(level, 0.3 * min(self._best, self._world.floor.region_width)) if self._aim.is_robustness else level
         room = max(room, 0.05 * self._envelope.top_speed if self._envelope.top_speed < self._goals.size else 0)
-        bend = 1.5 * (room + self._world.radius) * max(style.daring, 1) ** 0.5
-        slack = 0.5 + min(self._envelope.top_speed / self._envelope.acceleration + 2, 6) / 4 / max(4 * style.daring, 1)
-        pace = Pace(self._envelope, style.share, style.daring * room, bend, slack, 1 + min(style.daring // 1, 3))
-        haste, rounds = {"time": (100.0, 3), "length": (0.001, 4)}.get(self._aim.minimize or "", (0.3, 1))
+        pace, (_, haste, rounds) = Pace(self._envelope, style, room, self._world.radius), _TACTICS[self._aim.minimize]
         limits = {column: speed for column, (speed, _) in self._slow_zones(level).items()}
         search = Search(self._task, self._goals, self._roadmap(level), pace, level, limits, haste, rounds)
         heading = self._world.vehicle.heading
         return search.run(None if heading is None else self._world.vehicle.bearing(self._start[heading]), most_moves)
 
-    def _drive(self, itinerary: Itinerary, level: float, aimed: float, enough: float) -> tuple[np.ndarray, float]:
+    def _levels(self, itinerary: Itinerary, level: float, aimed: float) -> np.ndarray:
+        """The margins to drive for, as `drive` takes them."""
         levels = np.full(len(self._margins.formulas) + 1, aimed)
         for column, (_, margin) in self._slow_zones(level).items():
             if (self._margins.at(itinerary.places)[:, self._margins.mixed[column]] < level * (1 - 1e-6)).any():
-                levels[column], enough = margin, min(enough, 0.9 * margin) if self._aim.is_robustness else enough
-        self._lowest = float(levels.min())
+                levels[column] = margin
+        return levels
+
+    def _drive(self, itinerary: Itinerary, levels: np.ndarray, enough: float) -> tuple[np.ndarray, float]:
         return drive(self._problem, itinerary, self._margins, self._envelope, levels, min(enough, self._at_start))
-
-    def _ceiling(self, top: float) -> float:
-        """What the last plan could have had: a slow zone or the start may allow less than the floor does."""
-        is_slowed = any(margin == getattr(self, "_lowest", None) for _, margin in self._slow_zones(top).values())
-        return min(self._lowest if is_slowed else top, self._at_start)
-
-    @property
-    def _at_start(self) -> float:
-        place = self._start[None, self._world.position]
-        return float(self._margins.walls(place, place, self._goals.size)[0])
 
     def _slow_zones(self, level: float) -> dict[int, tuple[float, float]]:
         """For each ban that low speed can keep, such as ``zone -> v < 1``: a speed, and the margin that it gives."""

@@ -6,11 +6,12 @@ This only guides the search. Every plan is scored on the real formula.
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
+from operator import and_
 from typing import NamedTuple
 
 from stl_gym.logic import formula as f
-from stl_gym.logic.analysis.structure import has_trigger, is_open_ended
+from stl_gym.logic.analysis.structure import conjuncts, has_trigger, is_open_ended
 from stl_gym.logic.semantics.operators import define
 from stl_gym.logic.semantics.primitives import MAX, MIN
 
@@ -111,14 +112,14 @@ _DONE: list[Clause] = [frozenset()]
 class Task:
     """A formula as a `Part` over numbered ``conditions``, which have no temporal operator.
 
-    An operator that looks back counts as true.
+    What looks back counts as true, unless `_looking_ahead` can turn it round.
     """
 
     def __init__(self, formula: f.Formula, horizon: int, duties: bool) -> None:
         self.horizon, self._duties, self.conditions = horizon, duties, list[f.Formula]()
         self.parts: list[Part] = []
         self._built: dict[tuple[f.Formula, int, frozenset[Kind]], Part | f.Formula] = {}
-        self.root = self._part(self._build(formula, 1, frozenset()))
+        self.root = self._part(self._build(reduce(and_, map(_looking_ahead, conjuncts(formula))), 1, frozenset()))
 
     def begin(self, truths: int) -> list[Clause]:
         """What is left after step 0, as alternatives. Bit k of ``truths`` says whether condition k holds."""
@@ -216,6 +217,16 @@ class Task:
 
 
 _PLAIN = (f.Truth, f.Region, f.Comparison, f.Not, f.Junction, f.Implies, f.Iff)
+
+
+def _looking_ahead(formula: f.Formula) -> f.Formula:
+    """The usual ways to put one visit before another with ``once``, as they read from step 0."""
+    match formula:
+        case f.Always(f.Implies(trigger, f.Once(earlier, None)), None):
+            return f.WeakUntil(~trigger, earlier)
+        case f.Eventually(f.And((f.Once(earlier, None), later)) | f.And((later, f.Once(earlier, None))), None):
+            return f.Eventually(earlier & f.Eventually(later))
+    return formula
 
 
 def asks_no_more(one: Clause, other: Clause) -> bool:

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import minimum_filter1d
@@ -73,24 +73,26 @@ class Envelope:
         return 1 / (directions @ self._hull.T).max(axis=1)
 
 
-@dataclass(frozen=True)
+class Style(NamedTuple):
+    """How boldly to drive."""
+
+    share: float  # of the top speed and of the acceleration
+    straying: float  # how far from the path it may go in a bend, in margins
+    sharpest: float  # the angle from which a car turns round before a leg; twice this if it cannot reverse
+
+
 class Pace:
-    """A way to drive.
+    """Times paths for a vehicle of this ``radius``, which keep this ``margin`` from walls.
 
     Attributes:
-        share: of the top speed and of the acceleration.
-        tolerance: how far the vehicle may stray from the path in a bend.
         bend: the length over which it may round a corner.
         slack: by how many steps it may be early or late, among things that move.
-        sharpest: the angle from which a car turns round before a leg. Twice this, if it cannot reverse.
     """
 
-    envelope: Envelope
-    share: float
-    tolerance: float
-    bend: float
-    slack: float
-    sharpest: float
+    def __init__(self, envelope: Envelope, style: Style, margin: float, radius: float) -> None:
+        self.envelope, self.share, self.sharpest = envelope, style.share, style.sharpest
+        self.tolerance, self.bend = style.straying * margin, 1.5 * (margin + radius) * max(style.straying, 1) ** 0.5
+        self.slack = 0.5 + min(envelope.top_speed / envelope.acceleration + 2, 6) / 4 / max(4 * style.straying, 1)
 
     def turns(self, bearing: float, wanted: float) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Ways to turn to a bearing and end at the same place, the quickest first: each step's offset and bearing."""

@@ -34,8 +34,8 @@ class Roadmap:
         self, margins: Margins, given: np.ndarray, scattered: np.ndarray, banned: Sequence[Shape], margin: float
     ) -> None:
         self.margins, self.margin, world = margins, margin, margins.world
-        found = [_round_corners(pieces, world.radius + margin) for pieces in _obstacle_sets(world, banned)]
-        corners, normals = _thinned(np.concatenate([np.empty((0, 5)), *found]), world.radius)
+        found = [_round_corners(pieces, world.radius, margin) for pieces in _obstacle_sets(world, banned)]
+        corners, normals = _thinned(np.concatenate([np.empty((0, 5)), *found]))
         self.places = np.concatenate([given, corners, scattered])
         is_free = margins.walls(self.places, self.places, margin, 0) > 0
         is_free[: len(given)] = True
@@ -130,12 +130,13 @@ def _obstacle_sets(world: World, banned: Sequence[Shape]) -> list[ConvexPieces]:
     return [pieces for pieces in sets if pieces]
 
 
-def _round_corners(pieces: ConvexPieces, distance: float) -> np.ndarray:
-    """Places in a fan round each corner, at this distance or else in the middle of the gap.
+def _round_corners(pieces: ConvexPieces, radius: float, margin: float) -> np.ndarray:
+    """Places in a fan round each corner, at this margin or else in the middle of the gap.
 
     Each row is a place, its distance, and the direction from its corner.
     """
-    sides, counts = pieces.sides, np.diff(pieces.firsts)
+    sides, counts, distance = pieces.sides, np.diff(pieces.firsts), radius + margin
+    least = max(radius, 0.01 * distance)
     owners = np.repeat(np.arange(len(counts)), counts)
     previous = np.arange(len(sides)) - 1
     previous[pieces.firsts[:-1]] += counts
@@ -155,20 +156,19 @@ def _round_corners(pieces: ConvexPieces, distance: float) -> np.ndarray:
     pending = np.arange(len(feet))
     for _ in range(8):
         centres = feet[pending] + sizes[pending, None] * ways[pending]
-        distances, _, normals, _ = pieces.contacts(centres, centres, 2 * sizes.max(initial=0))
+        distances, _, normals, _ = pieces.contacts(centres, centres, sizes.max(initial=0), 0)
         to_contact = centres - distances[:, None] * normals - feet[pending]
         ahead = (to_contact * ways[pending]).sum(axis=1)
-        smaller = np.where(distances > 0, (to_contact**2).sum(axis=1) / (2 * ahead.clip(1e-100)), sizes[pending] / 3)
+        smaller = np.where(distances > 0, (to_contact**2).sum(axis=1) / (2 * ahead.clip(1e-100)), sizes[pending] / 2)
         is_blocked = distances < sizes[pending] * (1 - 1e-3)
         pending = pending[is_blocked]
         sizes[pending] = np.minimum(smaller[is_blocked], sizes[pending])
-        pending = pending[sizes[pending] > 0.01 * distance]
-    return np.column_stack([feet + sizes[:, None] * ways, sizes, ways])[sizes > 0.01 * distance]
+        pending = pending[sizes[pending] > least]
+    return np.column_stack([feet + sizes[:, None] * ways, sizes, ways])[sizes > least]
 
 
-def _thinned(rows: np.ndarray, radius: float) -> tuple[np.ndarray, np.ndarray]:
+def _thinned(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Of places that lie close together for their distance, the freest."""
-    rows = rows[rows[:, 2] > radius]
     rows = rows[np.argsort(-rows[:, 2], kind="stable")]
     scale = np.floor(np.log2(rows[:, 2:3]))
     rows = rows[_first_in_each_cell(np.hstack([rows[:, :2] / 2**scale / (0.4 if len(rows) > 3000 else 0.05), scale]))]
