@@ -32,7 +32,7 @@ _TIME_NAMES = [
     for name in (
         rf"(?i:(?:%|_+|{_KINDS})?[ _/-]?time[ _]?(?:stamp|step)?|elapsed){_UNIT}",
         rf"t(?!h$){_UNIT}",
-        rf"(?i:(?:[\w/]*[./_])*stamp|unix|zeit|zeitstempel|temps|tiempo){_UNIT}",
+        rf"(?i:(?:[\w/.]*[./_])?stamp|unix|zeit|zeitstempel|temps|tiempo){_UNIT}",
         r"(?i:secs?|seconds|millis|micros|nanos|milliseconds|microseconds|nanoseconds)",
         rf"(?i:step){_UNIT}",
         rf"(?i:epoch|date|datum){_UNIT}",  # beside a step, these often repeat

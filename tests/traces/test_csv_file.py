@@ -75,6 +75,7 @@ def read(tmp_path):
         "note,p,q\n日本語です、。,1.5,-2\n,2.25,1200.5\n,0.3,4\n".encode("cp932"),
         "# p|q|note\n1,5|-2|p\n2,25|1200,5||\n0,3|4|\n",
         "note,p,q\n12,1.5,-2\n# a remark,2.25,1200.5\nok,0.3,4\n",
+        PLAIN.replace("time", "a_" * 60),
         "T,p,q\n20,1.5,-2\n17,2.25,1200.5\n25,0.3,4\n",
     ],
 )
