@@ -1,4 +1,4 @@
-"""A pull towards the planner's paths, early in training.
+"""Gradients that robustness lacks: a pull towards the planner's paths early in training, and a push off limits.
 
 The gradient of robustness cannot find a doorway: it settles for the shallowest way through the wall.
 """
@@ -19,6 +19,7 @@ _MOST_ROUTES, _ROUTE_STRENGTH = 128, 100.0
 _PATIENCE = 15.0  # steps spent far from a route, after which its pull has fallen by a factor of e
 _HEADING_WEIGHT = 0.5  # beside that of the position
 _CANDIDATE_STARTS = 256
+_LIMIT_BAND, _LIMIT_STRENGTH = 0.05, 20.0  # the band is a share of the limits' range
 
 
 def needs_guidance(suite: Suite) -> np.ndarray:
@@ -84,6 +85,21 @@ class Guidance:
                 break
             chosen.append(candidates[gaps.argmax()])
         return np.tile(chosen, (formulas, 1, 1))
+
+
+def limit_barrier(suite: Suite, states: np.ndarray) -> np.ndarray:
+    """A gradient by ``states`` ``(rollouts, horizon + 1, states)`` that keeps a band free inside their limits.
+
+    Those on other states than the position count only once they are passed, so a policy would learn to graze them.
+    """
+    world, gradient = suite.world, np.zeros(states.shape)
+    for name, (low, high) in world.limits.items():
+        if name not in ("x", "y") and high > low:
+            column = world.dynamics.states.index(name)
+            shares = (states[..., column] - low) / (high - low)
+            depths = (shares.clip(_LIMIT_BAND, 1 - _LIMIT_BAND) - shares) / _LIMIT_BAND
+            gradient[..., column] = depths.clip(-1, 1) / (high - low)
+    return _LIMIT_STRENGTH * suite.margin_scale / states.shape[1] * gradient
 
 
 def _gaps(world: World, points: np.ndarray, others: np.ndarray) -> np.ndarray:

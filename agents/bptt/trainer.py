@@ -10,8 +10,8 @@ import torch
 
 from stl_gym.agents.base import PlannedEncoding, TrainedAgent, input_scaling
 from stl_gym.agents.bptt.fused import FusedLearner
-from stl_gym.agents.bptt.guidance import Guidance, needs_guidance
-from stl_gym.agents.bptt.learners import GraphLearner, Learner, TorchLearner
+from stl_gym.agents.bptt.guidance import Guidance, limit_barrier, needs_guidance
+from stl_gym.agents.bptt.learners import GraphLearner, Guide, Learner, TorchLearner
 from stl_gym.agents.bptt.module_agent import ModuleAgent
 from stl_gym.agents.bptt.network import Architecture
 from stl_gym.agents.bptt.network_agent import NetworkAgent
@@ -131,8 +131,7 @@ class BpttTrainer(TorchTrainer):
         rows = slice(None) if self.batch == len(self.suite) else torch.tensor(chosen)
         try:
             with nullcontext() if type(self.policy) is Policy else seeded_globals(generator):
-                if share < settings.guidance and self.guidance:
-                    guide = partial(self.guidance.gradient, 1 - share / settings.guidance)
+                if guide := self._guide(share):
                     scores = self.guided_learner.backpropagate(index, starts, noise, beta, self._weights(rows), guide)
                 else:
                     scores = self.learner.backpropagate(index, starts, noise, beta, self._weights(rows))
@@ -175,6 +174,15 @@ class BpttTrainer(TorchTrainer):
         super().restore(snapshot)
         self.retreats = snapshot["counts"][2:].tolist()
         self.recent.copy_(torch.tensor(snapshot["recent"]))
+
+    def _guide(self, share: float) -> Guide | None:
+        """What is added to the gradient of robustness, once this share of the updates is done."""
+        guides: list[Guide] = []
+        if share < self.settings.guidance and self.guidance:
+            guides.append(partial(self.guidance.gradient, 1 - share / self.settings.guidance))
+        if self.suite.world.limits.keys() - {"x", "y"}:
+            guides.append(lambda _, states: limit_barrier(self.suite, states))
+        return (lambda index, states: np.sum([each(index, states) for each in guides], axis=0)) if guides else None
 
     def _learning_rate(self, share: float) -> float:
         settings = self.settings

@@ -12,6 +12,8 @@ from stl_gym.agents.generalist.policy import GeneralistPolicy
 from stl_gym.embeddings import program_layout as layout
 from stl_gym.embeddings.program.vectors import Tracker, program_vectors
 from stl_gym.logic.formula import Formula
+from stl_gym.planning import strategy
+from stl_gym.planning.costs import Aim
 from stl_gym.planning.gradient import GradientSolver
 from stl_gym.planning.problems import Problems
 from stl_gym.planning.refinement import refine
@@ -88,7 +90,7 @@ def dagger_round(
     # Staying close to the policy's own way makes demonstrations agree with each other.
     actions, expert = _polish(problems, tried, pushed_steps)
     if len(poor := np.flatnonzero(((expert < _GOOD * unit) | (own <= 0)) & (pushed_steps == 0))):
-        plans = _PLANNER.solve(problems[poor], generator, silent).actions
+        plans = _plan(problems[poor], generator)
         scores = problems[poor].robustness(plans)
         better = (scores > 0) & ((own[poor] <= 0) | (scores > expert[poor] + _NARROW * unit))
         if better.any():
@@ -99,6 +101,12 @@ def dagger_round(
     low, high = np.array(list(world.start.values())).T
     missed = problems.index[failed & (own <= 0) & ((low <= problems.starts) & (problems.starts <= high)).all(axis=1)]
     return demos.take(expert > 0), failed[expert > 0], [suite[index] for index in missed]
+
+
+def _plan(problems: Problems, generator: np.random.Generator) -> np.ndarray:
+    if problems.suite.world.has_walls:  # gradients alone find no doorway
+        return strategy.solve(problems, _PLANNER, Aim(None), generator, silent)[0].actions
+    return _PLANNER.solve(problems, generator, silent).actions
 
 
 def _draw_problems(suite: Suite, attempts: int, generator: np.random.Generator) -> Problems:

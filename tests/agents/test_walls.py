@@ -11,7 +11,7 @@ import torch
 import stl_gym
 from stl_gym import Box, Disc, StlGymError, Suite, World
 from stl_gym.agents.base import input_scaling
-from stl_gym.agents.bptt.guidance import Guidance
+from stl_gym.agents.bptt.guidance import Guidance, limit_barrier
 from stl_gym.agents.bptt.learners import TorchLearner
 from stl_gym.agents.bptt.settings import BpttSettings
 from stl_gym.agents.bptt.trainer import BpttTrainer
@@ -75,6 +75,13 @@ def test_an_embedding_places_formulas_that_name_controls(tmp_path):
     np.testing.assert_array_equal(load(tmp_path / "own.safetensors").encode(new), encoding.encode(new))
     with pytest.raises(StlGymError, match="stores no controls"):
         load("stl2vec").encode(["F r1 & G v < 0.5"])
+
+
+def test_training_pushes_a_speed_away_from_its_limits():
+    world = World("double_integrator", 3, {"ax": (-1, 1), "ay": (-1, 1)}, limits={"x": (0, 1), "vx": (-1, 1)})
+    states = np.tile(np.array([0, 0.85, 0.99, -0.95])[None, :, None], 4)
+    pushes = limit_barrier(Suite(["F x > 0.5"], world), states)[0]
+    np.testing.assert_allclose(pushes, np.outer([0, 0, -2.25, 1.25], [0, 0, 1, 0]))
 
 
 def test_limits_scale_the_inputs():
