@@ -10,6 +10,7 @@ from gymnasium.error import ResetNeeded
 from stl_gym.embeddings.encoding import EncodingLike, load_encoding
 from stl_gym.embeddings.provenance import register
 from stl_gym.envs.episode_kernels import advance
+from stl_gym.envs.payment import finite_reward, has_exact_atoms
 from stl_gym.errors import StlGymError, require_known
 from stl_gym.limits import require_memory
 from stl_gym.logic.backends.tape import ArithmeticTape
@@ -36,6 +37,7 @@ class Tasks(NamedTuple):
 
     suite: Suite
     templates: np.ndarray
+    has_exact_atoms: bool  # which can make a robustness infinite
 
 
 class Episodes:
@@ -130,7 +132,8 @@ class Episodes:
         if self.t < self.horizon and not self.dense:
             return observed, None
         scores = self.tasks.suite.scorer.judge(self._traces, self.index, self._actions)
-        rewards, self.potential = scores.robustness - self.potential, scores.robustness
+        worth = finite_reward(scores.robustness) if self.tasks.has_exact_atoms else scores.robustness
+        rewards, self.potential = worth - self.potential, worth
         self.outcome = scores if self.t == self.horizon else None
         return observed, rewards
 
@@ -202,4 +205,5 @@ class Episodes:
     def _prepare(self, suite: Suite) -> Tasks:
         suite.check_drivable()
         vectors = self.encoding.encode(suite)
-        return Tasks(suite, np.pad(vectors, [(0, 0), (self.world.observation.size, 0)]))
+        templates = np.pad(vectors, [(0, 0), (self.world.observation.size, 0)])
+        return Tasks(suite, templates, has_exact_atoms(suite, self.world.conditions))

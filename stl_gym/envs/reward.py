@@ -2,22 +2,25 @@
 
 import math
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from functools import cached_property
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
+from stl_gym.envs.payment import finite_reward, has_exact_atoms
 from stl_gym.errors import StlGymError, require_known, require_whole
 from stl_gym.limits import require_memory
 from stl_gym.logic.backends.timelines import Timelines, as_robustness
 from stl_gym.logic.engine import Engine
 from stl_gym.logic.formula import Formula
 from stl_gym.logic.monitor.online import SignalMonitor
-from stl_gym.logic.monitor.states import StateReader, reader_for
+from stl_gym.logic.monitor.states import reader_for
+from stl_gym.logic.semantics.time import in_steps
 from stl_gym.logic.syntax.parser import parse
+from stl_gym.world.binding import Binding
 from stl_gym.world.monitor import boolean_names, rules_for, world_for
-from stl_gym.world.scoring import DerivedSignals, conditions_for, with_world_rules
 from stl_gym.world.world import WorldLike
 
 Signals = Callable[[Any], Mapping[str, Any]]
@@ -46,21 +49,22 @@ class EpisodeJudge:
         self.formula, self.horizon, self.is_dense, self._hold = parse(formula), horizon, reward == "dense", hold
         self._booleans = boolean_names([self.formula])
         loaded = world_for(self.formula, world, self._booleans)
-        whole = with_world_rules(self.formula, loaded) if loaded else self.formula
-        regions = conditions_for([whole], loaded) if loaded else {}
-        self.reader, self.rules = reader_for([whole], regions, None, self._booleans), rules_for(loaded, rules)
-        self._world, self._period = loaded, loaded.dt if loaded and period is None else period
-        self._derived = DerivedSignals(loaded, set(self.reader.names) - set(loaded.controls)) if loaded else None
-        self._derived_names = self._derived.names if self._derived else ()
-        if loaded and self._derived_names:
-            states = ["x", "y", *loaded.limits]
-            given = [name for name in dict.fromkeys([*self.reader.signals, *states]) if name not in self._derived_names]
-            self.reader = StateReader(given, [*self.reader.names, *states], False, self.reader.texts)
-        self.engine = Engine([whole], (*self._derived_names, *self.reader.inputs), regions, self.rules, self._period)
-        if horizon is not None:
-            require_whole("The horizon", horizon)
-            self.engine.check_length(horizon + 1)
-        elif self.is_dense or hold:
+        whole, regions, self.rules, self._binding = self.formula, {}, rules_for(loaded, rules), None
+        if loaded and period is None:
+            whole, period = in_steps(whole, loaded.dt, inward=True), loaded.dt
+        if loaded:
+            self._binding = binding = Binding([whole], loaded)
+            (whole,), regions, self.reader = binding.formulas, binding.regions, binding.reader(None, self._booleans)
+        else:
+            self.reader = reader_for([whole], regions, None, self._booleans)
+        self._period, self._derived = period or 1.0, self._binding.derived if self._binding else ()
+        self._has_exact_atoms = has_exact_atoms([whole], regions)
+        with self._binding.errors_as_written() if self._binding else nullcontext():
+            self.engine = Engine([whole], (*self.reader.inputs, *self._derived), regions, self.rules, period)
+            if horizon is not None:
+                require_whole("The horizon", horizon)
+                self.engine.check_length(horizon + 1)
+        if horizon is None and (self.is_dense or hold):
             raise StlGymError("This environment has no max_episode_steps. A dense reward, and hold, need a horizon.")
 
     def new_traces(self, count: int) -> np.ndarray:
@@ -70,21 +74,23 @@ class EpisodeJudge:
         return np.zeros(shape)
 
     def inputs(self, traces: np.ndarray) -> np.ndarray:
-        """What ``engine`` takes for traces ``(..., samples, inputs)``: the world's derived signals, then these."""
-        if not (self._world and self._derived and self._derived_names):
+        """What ``engine`` takes for traces ``(..., samples, inputs)``: these, then the world's derived signals."""
+        if not (self._binding and self._derived):
             return traces
-        names = self._world.dynamics.states
-        states = np.zeros((*traces.shape[:-1], len(names)))
-        for name in ("x", "y", *self._world.limits):
-            states[..., names.index(name)] = traces[..., self.reader.inputs.index(name)]
-        extended = self._derived.extend(states, None, np.arange(traces.shape[-2]) * (self._period or 1.0))[0]
-        return np.concatenate([extended[..., len(names) :], traces], axis=-1)
+        return self._binding.extend(traces, self.reader.inputs, self._period * np.arange(traces.shape[-2]))
 
     def finite(self, robustness: float) -> float:
-        """The robustness, if it can be a reward."""
+        """The reward for a robustness. An infinite one that no atom explains is the formula's fault."""
+        if self._has_exact_atoms:
+            return float(finite_reward(robustness))
         if math.isinf(robustness):
             raise StlGymError(f"{self.formula} has an infinite robustness, which cannot be a reward.")
         return robustness
+
+    def finite_batch(self, robustness: np.ndarray) -> np.ndarray:
+        """`finite`, for ``(episodes,)``."""
+        self.finite(abs(robustness).max())
+        return finite_reward(robustness) if self._has_exact_atoms else robustness
 
     def outcome(self, trace: np.ndarray, step: int) -> dict[str, Any]:
         """The last ``info`` of an episode that ends at this step."""
@@ -99,18 +105,22 @@ class EpisodeJudge:
         score, satisfied = self.engine.judge(trace, 0)
         robustness, early = self.finite(float(score)), self.horizon is not None and step < self.horizon
         undecided = early and not self._hold and not self._is_decided(trace[: step + 1])
-        return {
+        info: dict[str, Any] = {
             "robustness": min(robustness, 0.0) if undecided else robustness,  # or an end would be a way to satisfy `G`
             "is_success": bool(satisfied) and not undecided,
             "ended_early": early,
             "undecided": undecided,
         }
+        if self._binding and self._binding.world.has_walls and not satisfied:
+            found = self._binding.collision(trace[: step + 1], self.reader.inputs, self._period * np.arange(step + 1))
+            info |= {"collision": found.describe()} if found else {}
+        return info
 
     @cached_property
     def _monitor(self) -> SignalMonitor:
-        engine, signals = self.engine, (*self._derived_names, *self.reader.signals)
+        engine = self.engine
         return SignalMonitor(
-            engine.formulas, signals, engine.regions, self.horizon, self.rules, booleans=self._booleans
+            engine.formulas, None, engine.regions, self.horizon, self.rules, reader=self.reader, derived=self._derived
         )
 
     def _is_decided(self, trace: np.ndarray) -> bool:
@@ -123,7 +133,8 @@ class StlReward(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs
 
     The observation from `reset` is step 0. The episode is judged when the environment ends it or at the horizon.
     No reward follows that, so the last step gives ``terminated=True, truncated=False``, and its ``info`` holds
-    ``robustness`` and ``is_success``. The environment's own reward is in ``info["env_reward"]``.
+    ``robustness`` and ``is_success``. The environment's own reward is in ``info["env_reward"]``. Where an equality, a
+    Boolean signal or a text makes the robustness ±∞, it counts as ±1.
 
     An episode that ends before the horizon is scored as if its last signals lasted until then. It is a success only
     if no other continuation could fail. If some could succeed and some fail, its robustness is at most 0.
@@ -135,7 +146,8 @@ class StlReward(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs
             episode would have if the signals stayed as they are up to the horizon. The sum is the same.
         horizon: the most steps in an episode; by default the environment's ``max_episode_steps``.
         hold: the last signals of an episode that ends early do last to the horizon, so it is never undecided.
-        world: where the formula's regions come from, if it has any. Its obstacles and limits bind too.
+        world: where the formula's regions come from, if it has any. Its obstacles and limits bind too, and
+            the last ``info`` then describes a ``collision`` if there was one.
         rules: by default ``"strict"`` if there is a world, and otherwise ``"sampled"``.
         period: the seconds that a step takes, for bounds in time; by default the world's ``dt``.
     """

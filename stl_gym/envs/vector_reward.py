@@ -69,8 +69,8 @@ class VectorStlReward(VectorWrapper):
         self._record(self._rows(self._final(observations, ended, info)) if resets_now else rows)
         worth = self._paid.copy()
         if self._judge.is_dense and (under_way := running & ~over).any():
-            worth[under_way] = self._judge.engine.robustness(self._judge.inputs(self._traces[under_way]), 0)
-            self._judge.finite(abs(worth).max())
+            scores = self._judge.engine.robustness(self._judge.inputs(self._traces[under_way]), 0)
+            worth[under_way] = self._judge.finite_batch(scores)
         if over.any():
             outcomes = self._outcomes(over)
             worth[over], info = outcomes["robustness"][over], info | outcomes
@@ -83,9 +83,9 @@ class VectorStlReward(VectorWrapper):
 
     def _rows(self, observations: Any) -> np.ndarray:
         reader, columns = self._judge.reader, self._signals(observations)
-        for name in (name for name in reader.signals if name not in columns):
+        for name in (name for name in reader.signals if name not in columns and name not in reader.defaults):
             raise StlGymError(f"The state lacks the signal {name!r}. {nearest_hint(name, map(str, columns))}")
-        numbers = {name: as_numbers(columns[name], f"The signal {name!r}") for name in reader.names}
+        numbers = {name: as_numbers(columns[name], f"The signal {name!r}") for name in reader.names if name in columns}
         return reader.named({**columns, **numbers}, self.num_envs)
 
     def _final(self, observations: Any, ended: np.ndarray, info: dict[str, Any]) -> Any:

@@ -14,6 +14,7 @@ from stl_gym.world.shapes import Disc, Shape
 from stl_gym.world.world import World
 
 _NOT_FOUND = "A plan was not found, though there may be one."
+_PARTS = 2000  # of a step, to find where it enters an obstacle
 
 
 class Failure(NamedTuple):
@@ -36,7 +37,7 @@ class Failure(NamedTuple):
         where = "" if self.place is None else "at ({:.4g}, {:.4g})".format(*np.round(self.place, 6) + 0.0)
         outlook = self.impossible or (_NOT_FOUND if self.is_plan else None)
         if self.collision:
-            return " ".join(filter(None, [f"It {self.collision} {self.when}, {where}.", outlook]))
+            return " ".join(filter(None, [f"It {self.collision} {self.when}{where and ', '}{where}.", outlook]))
         if self.crossed is not None:
             where = f": {self.when}, the path violates {self.crossed} {where}"
         elif self.step is not None:
@@ -94,10 +95,16 @@ def find_collision(world: World, states: np.ndarray, seconds: np.ndarray | None 
         what = f"leaves the limits of {name}, [{low:g}, {high:g}],"
         found.append(Failure(within_limits(name, world), step, tuple(places[step].tolist()), collision=what))
     if obstacles := world.floor.obstacles:
-        contacts = obstacles.along(places, world.dt * np.arange(len(states)) if seconds is None else seconds)
+        seconds = world.dt * np.arange(len(states)) if seconds is None else seconds
+        contacts = obstacles.along(places, seconds)
         for arrival in np.flatnonzero(contacts.distances <= world.radius)[:1].tolist():
             step, owner = max(arrival - 1, 0), contacts.owners[arrival]
             place = places[step] + contacts.shares[arrival] * (places[arrival] - places[step])
+            if arrival and contacts.distances[arrival] < 0:  # a step through a thin wall is nearest to free at an end
+                points, times = (np.linspace(x[step], x[arrival], _PARTS + 1) for x in (places, seconds))
+                parts = obstacles.along(points, times)
+                entry = np.argmax(parts.distances <= max(parts.distances.min(), 0))
+                place, owner = points[entry], parts.owners[entry]
             ban, what = ~f.Region(obstacles.names[owner] or "map"), f"hits {obstacles.describe(owner)}"
             found.append(Failure(f.Always(ban), step, tuple(place.tolist()), ban if arrival else None, collision=what))
     return min(found, key=lambda failure: failure.step or 0, default=None)

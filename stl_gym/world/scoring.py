@@ -1,7 +1,7 @@
 """Formulas in a world: an engine that works out the signals which a state does not hold."""
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -24,8 +24,9 @@ CLEARANCE = "obstacle clearance"
 LIMIT_MARGIN = "limit margin"
 NO_COLLISION = f.Always(f.Comparison(Signal(CLEARANCE), ">", 0))  # type: ignore[arg-type]
 _NO_EXCESS = f.Always(f.Comparison(Signal(LIMIT_MARGIN), ">=", 0))  # type: ignore[arg-type]
-_WITHIN_LIMITS = 1e6
+WITHIN_LIMITS = 1e6
 _GROWN = " with the vehicle's radius"
+_SHOWN = {NO_COLLISION.operand: f.Region("clear_of_obstacles"), _NO_EXCESS.operand: f.Region("within_limits")}
 
 PullBack = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray | None]]  # to gradients by the states and the actions
 
@@ -42,10 +43,14 @@ def prepared(formula: str | f.Formula, world: World) -> f.Formula:
     return in_steps(formula, world.dt, inward=True)
 
 
-def with_world_rules(formula: f.Formula, world: World) -> f.Formula:
-    """A formula with all that binds in a world unsaid: the vehicle's radius, the obstacles and the limits."""
-    parts = [with_radius(formula, world), *(within_limits(name, world) for name in "xy" if name in world.limits)]
-    parts += [NO_COLLISION] * bool(world.floor.obstacles) + [_NO_EXCESS] * bool(world.limits.keys() - {"x", "y"})
+def with_world_rules(formula: f.Formula, world: World, limited: Collection[str] | None = None) -> f.Formula:
+    """A formula with all that binds in a world unsaid: the vehicle's radius, the obstacles and the limits.
+
+    ``limited`` are the states whose limits count; by default all that have any.
+    """
+    limited = world.limits if limited is None else limited
+    parts = [with_radius(formula, world), *(within_limits(name, world) for name in "xy" if name in limited)]
+    parts += [NO_COLLISION] * bool(world.floor.obstacles) + [_NO_EXCESS] * bool(set(limited) - {"x", "y"})
     return f.And(tuple(parts)) if len(parts) > 1 else parts[0]
 
 
@@ -63,8 +68,10 @@ def within_limits(state: str, world: World) -> f.Formula:
 
 
 def as_written(formula: f.Formula) -> f.Formula:
-    """A part of the result of `with_world_rules`, with its regions under their own names."""
-    return rewrite(formula, lambda x: f.Region(x.name.removesuffix(_GROWN)) if isinstance(x, f.Region) else x)
+    """A part of the result of `with_world_rules`, to show: its regions and the world's rules have plain names."""
+    return rewrite(
+        formula, lambda x: f.Region(x.name.removesuffix(_GROWN)) if isinstance(x, f.Region) else _SHOWN.get(x, x)
+    )
 
 
 def conditions_for(formulas: Iterable[f.Formula], world: World) -> dict[str, f.Formula]:
@@ -133,7 +140,7 @@ class DerivedSignals:
             low[world.position], high[world.position] = -np.inf, np.inf
             excess = states - states.clip(low, high)
             total = abs(excess).sum(axis=-1, keepdims=True)
-            columns.append(np.where(total > 0, -total, _WITHIN_LIMITS))
+            columns.append(np.where(total > 0, -total, WITHIN_LIMITS))
 
         def pull_back(by_signals: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
             by_states, *parts = np.split(by_signals, np.cumsum([x.shape[-1] for x in columns])[:-1], axis=-1)

@@ -17,7 +17,7 @@ from stl_gym.logic.monitor.circuit_kernels import ALARMS, FAULT_STEP, SAME
 from stl_gym.logic.monitor.program import Program
 from stl_gym.logic.monitor.results import Part, Status, Violation, status_of
 from stl_gym.logic.monitor.stamps import Stamps, as_times, units, with_units
-from stl_gym.logic.monitor.states import reader_for
+from stl_gym.logic.monitor.states import StateReader, reader_for
 from stl_gym.logic.monitor.watch import TimedWatch, Watch
 from stl_gym.logic.rules import Rules
 from stl_gym.logic.semantics.primitives import MIN
@@ -41,7 +41,7 @@ def named_formulas(given: Formulas) -> dict[str, Formula]:
 class SignalMonitor:
     """Formulas over named signals. `stl_gym.Monitor` adds worlds, and describes the use.
 
-    States come in through `_read` and `_read_block` alone, so a subclass can derive further signals there.
+    A subclass may give its own ``reader``, and name ``derived`` signals that it appends to the states in `take`.
     """
 
     def __init__(
@@ -54,6 +54,8 @@ class SignalMonitor:
         period: float | None = None,
         intervals: str | None = None,
         booleans: Collection[str] = (),
+        reader: StateReader | None = None,
+        derived: Sequence[str] = (),
     ) -> None:
         self.formulas, self.horizon, self.rules = named_formulas(formula), horizon, Rules.named(rules)
         formulas = tuple(self.formulas.values())
@@ -61,13 +63,14 @@ class SignalMonitor:
         if horizon is not None:
             require_whole("The horizon", horizon, least=0, most=UNBOUNDED // 4)
         signals = [signals] if isinstance(signals, str) else signals
-        self._reader = reader_for(formulas, regions or {}, signals, booleans if signals is None else signals)
-        self.signals, circuit = self._reader.signals, Circuit(self._reader.inputs)
+        self._reader = reader or reader_for(formulas, regions or {}, signals, booleans if signals is None else signals)
+        self.signals, self._derived, inputs = self._reader.signals, derived, (*self._reader.inputs, *derived)
+        circuit = Circuit(inputs)
         marked = {name: with_units(each, intervals) for name, each in self.formulas.items()}
         self._stamps, self._watches = Stamps(marked.values(), period, intervals), dict[str, Watch]()
         for name, each in marked.items():
             if period is not None or "s" not in (bounds := units(each)):
-                engine = Engine([each], self._reader.inputs, regions, self.rules, period)
+                engine = Engine([each], inputs, regions, self.rules, period)
                 self._watches[name] = Watch(engine, circuit, horizon)
                 continue
             if len(bounds) > 1 or horizon is not None:
@@ -76,7 +79,7 @@ class SignalMonitor:
                     f"{operator_text(bounds['s'])} counts time, but {other} counts steps. For both, give the "
                     "`period` of evenly spaced samples."
                 )
-            self._watches[name] = TimedWatch(each, self._reader.inputs, regions, self.rules, circuit, self._stamps)
+            self._watches[name] = TimedWatch(each, inputs, regions, self.rules, circuit, self._stamps)
         self._compile(circuit)
         self._bind()
         self.reset()
@@ -85,7 +88,7 @@ class SignalMonitor:
         """Begin a new trace, and return the status before any state."""
         self.samples, self._has_ended = 0, False
         # So many samples need the circuit alone.
-        self._quick = 0 if self._followers else UNBOUNDED if self.horizon is None else self.horizon
+        self._quick = 0 if self._needs_take() else UNBOUNDED if self.horizon is None else self.horizon
         self._program.reset()
         self._stamps.reset()
         for follower in self._followers.values():
@@ -98,7 +101,7 @@ class SignalMonitor:
         The state is a mapping by name, or ``(signals,)`` in order. Its ``time`` is in seconds, or a date or a
         duration. If this raises, the monitor stays as it was.
         """
-        row = self._read(state)
+        row = self._reader.read(state)
         if self.samples >= self._quick:
             return self.take(row, None if time is None else np.array([self._stamps.checked(time)]))
         if time is not None:
@@ -194,9 +197,9 @@ class SignalMonitor:
         vars(self).update(state)
         self._bind()
 
-    def _read(self, state: Any) -> np.ndarray:
-        """A state, in the reader's own row ``(1, signals)``, which is where the circuit looks for it."""
-        return self._reader.read(state)
+    def _needs_take(self) -> bool:
+        """Whether each state must pass through `take`."""
+        return bool(self._followers or self._derived)
 
     def _read_block(self, samples: Any, time: Any) -> tuple[np.ndarray, np.ndarray | None]:
         """States ``(samples, signals)``, and their stamps in seconds."""

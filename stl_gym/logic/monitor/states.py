@@ -17,11 +17,18 @@ class StateReader:
     """Reads a state into ``row`` ``(1, inputs)``: the ``signals``, then a 0 or a 1 for each comparison in ``texts``.
 
     A mapping needs only the signals that are ``read``. Unless the signals are ``ordered``, it must be a mapping.
+    It may also lack those that have ``defaults``.
     """
 
     def __init__(
-        self, signals: Sequence[str], read: Collection[str], ordered: bool, texts: Sequence[TextComparison] = ()
+        self,
+        signals: Sequence[str],
+        read: Collection[str],
+        ordered: bool,
+        texts: Sequence[TextComparison] = (),
+        defaults: Mapping[str, float] | None = None,
     ) -> None:
+        self.defaults = defaults or {}
         self.signals, self.ordered, self.texts = tuple(signals), ordered or len(signals) < 2, texts
         self.names, self.inputs = [name for name in signals if name in read], (*signals, *map(str, texts))
         self.row = np.zeros((1, len(self.inputs)))
@@ -31,7 +38,7 @@ class StateReader:
         self._pack = struct.Struct("d" * len(signals)).pack_into
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return StateReader, (self.signals, self.names, self.ordered, self.texts)
+        return StateReader, (self.signals, self.names, self.ordered, self.texts, self.defaults)
 
     def read(self, state: Any) -> np.ndarray:
         """Fill ``row`` from a mapping by name, or from ``(signals,)`` in order, and return it."""
@@ -68,6 +75,7 @@ class StateReader:
 
     def named(self, columns: Mapping[str, Any], samples: int) -> np.ndarray:
         """Columns ``(samples,)`` by name, as ``(samples, inputs)``. Those that are not text must be numbers."""
+        columns = {**{name: np.full(samples, value) for name, value in self.defaults.items()}, **columns}
         states, inputs = np.zeros((samples, len(self.inputs))), {name: columns[name] for name in self.names}
         for text in self.texts:
             inputs |= text_inputs(text, columns)
@@ -100,6 +108,7 @@ class StateReader:
 
     def _converted(self, state: Any) -> Any:
         if hasattr(state, "keys"):
+            state = {**self.defaults, **state} if self.defaults else state
             return [self._number(name, _entry(state, name)) if name in self.names else 0.0 for name in self.signals]
         self._require_order()
         self._require_size(row := as_numbers(state, "A state"), state)

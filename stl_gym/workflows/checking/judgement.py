@@ -1,6 +1,6 @@
 """One formula's verdict on one trace, with its reasons."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -15,9 +15,9 @@ from stl_gym.logic.formula import Formula
 from stl_gym.logic.rules import Rules
 from stl_gym.traces.clock import in_seconds
 from stl_gym.traces.trace import Trace
-from stl_gym.workflows.checking.inputs import columns_read
+from stl_gym.workflows.checking.in_world import Task
 from stl_gym.workflows.checking.timing import Timing
-from stl_gym.world.diagnosis import duty_summary
+from stl_gym.world.diagnosis import Failure, duty_summary
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -43,7 +43,7 @@ class Judgement:
     trace: Trace = field(repr=False)
     _notes: Callable[[], list[str]] = field(repr=False)
     _timing: Timing = field(repr=False)
-    _regions: Mapping[str, Formula] = field(repr=False)
+    _task: Task = field(repr=False)
     _explanation: SampledExplanation | DenseExplanation = field(repr=False)
 
     def __bool__(self) -> bool:
@@ -65,6 +65,11 @@ class Judgement:
     def notes(self) -> list[str]:
         """What else a reader of the verdict should know, in sentences."""
         return self._notes()
+
+    @cached_property
+    def collision(self) -> Failure | None:
+        """The first time that the trace hits an obstacle of the world or leaves a limit, if it does."""
+        return None if self.satisfied else self._task.collision(self.trace)
 
     @property
     def is_short(self) -> bool:
@@ -95,7 +100,7 @@ class Judgement:
         """The signals of the deciding atom, at its step or on the path from there."""
         trace, last, between = self.trace, self.reasons[-1], self._explanation.between
         state = trace.states[min(last.step, len(trace.states) - 1)] if between is None else between
-        names = [] if self.decided_by_the_end else columns_read(last.subformula, self._regions)
+        names = [] if self.decided_by_the_end else self._task.columns_behind(self._explanation.reasons[-1].subformula)
         return {name: trace.shown(name, state[trace.signals.index(name)]) for name in names}
 
     @property
@@ -189,6 +194,7 @@ class Judgement:
                 for reason, time in zip(self.reasons, self.times, strict=True)
             ],
             "violations": [violation._asdict() for violation in self.violations],
+            "collision": self.collision and self.collision.summary(),
             "notes": self.notes,
         }
 
@@ -209,7 +215,7 @@ class Judgement:
         return self._timing.originals()
 
     def _original(self, part: Formula) -> Formula:
-        return self._originals.get(part, part)
+        return self._task.shown(self._originals.get(part, part))
 
     def _rows(self, ticks: np.ndarray) -> np.ndarray:
         return self._stamps.searchsorted(ticks, "right") - 1 if self._timing.tick else np.minimum(ticks, self._end)

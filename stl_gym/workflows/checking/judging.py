@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -51,7 +51,7 @@ def check(
     Args:
         formula: a formula, or the text or path of a file that states one requirement.
         trace: the path of a log; a mapping or a data frame of columns; or an array of a world's states.
-        world: where the regions come from; the paper's by default.
+        world: where the regions come from; the paper's by default. Its obstacles, limits and radius bind too.
         time: the time column, or ``""`` for none. By default it is found by its name.
         decimal: a file's decimal mark, where the numbers leave it in doubt.
         rules: by default ``"strict"`` if there is a world or a region, and otherwise ``"sampled"``.
@@ -133,23 +133,24 @@ class Judge:
         for comparison in text_comparisons(formula):
             require_known("column", comparison.column, known)
         check_names(formula, [*known, *map(str, text_comparisons(formula))], regions, known)
-        task = Task.of(formula, world)
+        task = Task.of(formula, world, known)
+        if task.binding:
+            task.binding.require_position(known)
         for name in (name for name in task.columns if name not in known):
-            needs = "The world's obstacles and limits" if world and world.has_walls else "The formula's regions"
-            raise StlGymError(f"{needs} need a column {name!r}. {nearest_hint(name, known)}")
+            raise StlGymError(f"The formula's regions need a column {name!r}. {nearest_hint(name, known)}")
         return task
 
     def _judge(self, requirement: Requirement, trace: Trace, task: Task, notes: tuple[str, ...]) -> Judgement:
         (name, formula), rules = requirement, rules_for(task.world, self.rules)
-        trace, regions = task.with_derived(trace), task.regions
+        extended, regions = task.with_derived(trace), task.regions
         timing = timing_of(task.formula, trace, self.intervals, None if self.world is None else self._map.dt)
 
         def explain(converted: Formula) -> SampledExplanation | DenseExplanation:
-            inputs = engine_inputs(task.formula, regions, trace)
+            inputs = engine_inputs(task.formula, regions, extended)
             return _explain(formula, Engine([converted], inputs.signals, regions, rules), inputs, timing)
 
         def all_notes() -> list[str]:
-            found = [*notes, *text_notes(formula, trace)]
+            found = [*notes, *task.notes(trace), *text_notes(formula, trace)]
             if (exclusive := rewrite(timing.formula, _exclusive)) is not timing.formula:
                 with suppress(StlGymError):
                     if (other := explain(exclusive).reasons[0]).satisfied != explanation.reasons[0].satisfied:
@@ -159,8 +160,9 @@ class Judge:
                         )
             return found
 
-        explanation = explain(timing.formula)
-        return Judgement(formula, name, rules, trace, all_notes, timing, regions, explanation)
+        with task.binding.errors_as_written() if task.binding else nullcontext():
+            explanation = explain(timing.formula)
+        return Judgement(formula, name, rules, trace, all_notes, timing, task, explanation)
 
 
 def _exclusive(part: Formula) -> Formula:

@@ -5,6 +5,8 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from stl_gym.errors import StlGymError
 from stl_gym.logic.analysis.structure import rewrite
 from stl_gym.logic.formula import Bound, Formula, operator_text
@@ -43,13 +45,17 @@ def timing_of(formula: Formula, trace: Trace, intervals: str | None, dt: float |
         return Timing(
             formula, in_steps(formula, dt, "time" if intervals == "time" else "steps", inward=True), None, "time"
         )
-    is_run = bool(dt and clock and clock.is_even and math.isclose(clock.period, dt, rel_tol=1e-6))
+    is_run = bool(dt and clock and math.isclose(clock.period, dt, rel_tol=1e-6))
+    if is_run and clock and not clock.is_even:  # steps of a third of a second are even but for their rounding
+        is_run = np.allclose(np.diff(trace.places), float(clock.period), rtol=1e-5, atol=0)
     scales = {part: _scale(part, trace, clock, intervals, is_run) for part in timed}
     in_time = [part for part in timed if scales[part]]
     if clock is None or not in_time:
         return Timing(formula, _converted(formula, dict.fromkeys(timed, Fraction(1))), None, "rows" if timed else None)
     seconds = [length * scales[part] for part in in_time for length in _lengths(part)]
     _require_sure_unit(clock, max(seconds))
+    if is_run and intervals != "time" and all(map(_is_in_seconds, in_time)):  # windows shrink as they do in a plan
+        return Timing(formula, in_steps(formula, dt, inward=True), None, "time")
     tick = _divisor([clock.period if len(clock.ticks) == 1 else clock.tick, *seconds])
     is_by_rows = clock.is_even and tick == clock.period
     for part in (part for part in timed if not scales[part] and not is_by_rows):

@@ -17,7 +17,7 @@ def time_text(judgement: Judgement) -> str:
 
 
 def cause_text(judgement: Judgement) -> str:
-    """The duty that failed, if any, and the atom that decides."""
+    """The collision and the duty that failed, if any, and the atom that decides."""
     reason, trace, time = judgement.reasons[-1], judgement.trace, judgement.times[-1]
     digits = 7 if judgement.between_samples else 12  # a place between samples is found by a search
     values = ", ".join(
@@ -30,7 +30,8 @@ def cause_text(judgement: Judgement) -> str:
     when = f"on the path from {place} to step {reason.step + 1}" if judgement.between_samples else f"at {place}"
     stamp = f", at {trace.timer.stamp(time)}" if trace.timer and time is not None else ""
     duty = f"{judgement.duty.describe(trace.place)}\n" if judgement.duty else ""
-    return f"{duty}Decided by {reason.subformula} {when}{cause}{stamp}."
+    collision = f"{judgement.collision.describe()}\n" if judgement.collision else ""
+    return f"{collision}{duty}Decided by {reason.subformula} {when}{cause}{stamp}."
 
 
 def stretch_text(judgement: Judgement, violation: Violation, with_steps: bool = True) -> str:
