@@ -12,7 +12,9 @@ from stl_gym.planning.costs import Aim
 from stl_gym.planning.gradient import GradientSolver
 from stl_gym.planning.problems import Problems, Solution, Solver
 from stl_gym.planning.refinement import refine
+from stl_gym.planning.tracking import halted
 from stl_gym.progress import Progress, silent
+from stl_gym.world.diagnosis import find_collision
 
 _SHORT_HORIZON = 40  # steps, up to which gradients alone do well on an open floor
 _MOST_SEARCHED_ON_AN_OPEN_FLOOR = 8  # problems; more are quicker as one batch
@@ -75,7 +77,7 @@ class _Job:
                 solver = replace(solver, guesses=solver.guesses or 16, hops=0, retries=0)
             self._add(solver.solve(problem, self._generator, progress).actions[0])
             self._tidy()
-        return self._best
+        return self._best if self._is_met or not self._world.has_walls else self._safest
 
     def finish(self, actions: np.ndarray) -> np.ndarray:
         """After gradients alone."""
@@ -111,6 +113,12 @@ class _Job:
         costs = (0.02, 0.005) if self._aim.is_robustness else (0.02, 0.1, 0.3, 1.0)
         for cost in costs if self._is_met else ():
             self._add(refine(self._problem, self._best[None], 80, (20, 200), cost)[0])
+        if self._is_met:  # by bisection, the earliest step from which it may as well rest
+            actions, low, high = self._best, 0, self._world.horizon
+            least = max(_NEARLY * max(score for _, score, _ in self._plans) * self._aim.is_robustness, self._aim.margin)
+            while low < high - 1:
+                self._add(halted(self._world, self._problem.starts[0], actions, step := (low + high) // 2))
+                low, high = (low, step) if self._plans[-1][2] and self._plans[-1][1] >= least else (step, high)
 
     def _add(self, actions: np.ndarray) -> None:
         problem = self._problem
@@ -121,6 +129,15 @@ class _Job:
     @property
     def _is_met(self) -> bool:
         return any(is_met for _, _, is_met in self._plans)
+
+    @property
+    def _safest(self) -> np.ndarray:
+        """Of plans that all fall short, the most robust that hits nothing; or else one that halts at once."""
+        start = self._problem.starts[0]
+        for actions, _, _ in sorted(self._plans, key=lambda plan: -plan[1]):
+            if not find_collision(self._world, self._world.simulate(start, actions)):
+                return actions
+        return halted(self._world, start, actions, 0)
 
     @property
     def _best(self) -> np.ndarray:

@@ -71,3 +71,15 @@ class Tracker:
                 low, high = low + 0.02 * span * (low != 0) + 1e-4 * span, high - 0.02 * span * (high != 0)
                 rows += [np.append(unit, low) * stiffness / span, np.append(-unit, -high) * stiffness / span]
         return np.tile(np.reshape(rows, (-1, width + 1)), (len(self.path), 1, 1))
+
+
+def halted(world: World, start: np.ndarray, actions: np.ndarray, step: int) -> np.ndarray:
+    """The same actions up to a step, and then such as bring the vehicle to rest where it is."""
+    state, actions = world.simulate(start, actions[:step])[-1], actions.copy()
+    actions[step:] = world.vehicle.rest_action
+    if drift := np.ptp(world.simulate(state, actions[step:][:2])[:, world.position], axis=0).max():
+        tracker = Tracker(world, state, len(actions) - step + 1)
+        tracker.weights[:, world.position], tracker.weights[:, tracker.size :] = drift**-2, 0.02
+        tracker.follow_in_windows(tracker.limit_hinges(30))
+        actions[step:] = tracker.actions
+    return actions

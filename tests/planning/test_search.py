@@ -78,6 +78,7 @@ def test_a_guess_decides_which_way_round():
     [
         ("F[0,10] pick4", WAREHOUSE, "pick4 is at least 24.3 away, and by step 10 the vehicle can go only 7.5"),
         ("F[0,40] pick4", WAREHOUSE, "away along the floor, and by step 40 the vehicle can go only 30"),
+        ("F pick1 & G !charger", WAREHOUSE, "the vehicle starts in charger"),
         ("F pick1 & F pick2", with_obstacles(crate=Box(9.5, 10.5, 8.5, 9.5)), "pick2 is sealed off"),
     ],
 )
@@ -87,6 +88,7 @@ def test_an_impossible_task_says_why(formula, world, reason):
 
 def test_what_is_not_proved_impossible_is_only_not_found():
     failure = stl_gym.plan("F (pick1 & pick2)", replace(WAREHOUSE, horizon=50), iterations=5).failure
+    assert failure.collision is None
     assert failure.impossible is None and "not found" in failure.describe()
 
 
@@ -100,11 +102,14 @@ def test_what_is_not_proved_impossible_is_only_not_found():
         "F (x > 22 & y < 4) & G !(x > 21 & y > 17)",
         "F (pick2 & theta > 2)",
         "F G[0,3] cart",
+        "G[60,150] cart",
+        "F (pick2 & !cart)",
+        "F rise(pick2) & F (pick1 & once[0,60] pick2)",
         "F pick2 & G[0,40] !gate",
     ],
 )
 def test_the_search_serves_other_formulas(formula):
-    more = {"cart": Disc(15, 2, 1, path=[(0, 0, 0), (100, 0, 1)]), "gate": Box(9, 11, 7, 11)}
+    more = {"cart": Disc(15, 2, 1, path=[(0, 0, 0), (100, -3, 0)]), "gate": Box(9, 11, 7, 11)}
     assert stl_gym.plan(formula, replace(WAREHOUSE, regions={**WAREHOUSE.regions, **more}), iterations=1).satisfied
 
 

@@ -17,6 +17,7 @@ class Goals:
 
     Attributes:
         lasting: the bans that hold from the first step to the last.
+        chased: the conditions that change with time, and are about being in a region.
         lattice: places all over the floor.
         places: the summits, ``(summits, 2)``.
         steps: for a summit of a goal that moves, when it is there; otherwise -1.
@@ -27,6 +28,7 @@ class Goals:
         tops = [part for part in _conjuncts(task.root) if part.kind is Kind.RELEASE and part.operands[0] is NEVER]
         kept = (part.operands[1].kept[0] for part in tops if part.interval in (None, (0, task.horizon)))
         self.lasting = frozenset(Ban(column) for columns in kept for column in columns - margins.moving)
+        self.chased = {column for column in margins.moving if region_roles(margins.formulas[column]).goals}
         corners = np.vstack([np.reshape(world.extent, (2, 2)).T, start])
         self.size = float(np.ptp(corners, axis=0).max()) or 1.0
         low, high = world.state_limits[world.position].T
@@ -66,6 +68,14 @@ class Goals:
             inner, outer = np.where(holds, middle, inner), np.where(holds, outer, middle)
         return (self.places[rows, None] + inner * _COMPASS).reshape(-1, 2)
 
+    def route(self, row: int, until: int) -> tuple[int, np.ndarray]:
+        """From a summit that moves, the first later one at step ``until`` or after, and each step's place up to it."""
+        last = row
+        while self.steps[last] < until and last + 1 < len(self.steps) and self.steps[last + 1] > self.steps[last]:
+            last += 1
+        steps, rows = np.arange(self.steps[row], self.steps[last]) + 1, slice(row, last + 1)
+        return last, np.column_stack([np.interp(steps, self.steps[rows], x) for x in self.places[rows].T])
+
     def _seeds(self, number: int) -> list[list[float]]:
         """Rows of the goal's number, a step, a place, and the first stride of the climb."""
         world, margins, goal = self._margins.world, self._margins, self.all[number]
@@ -86,8 +96,9 @@ class Goals:
         for area in areas:
             heights = np.where(self._masks[number], margins.at(area), np.inf).min(axis=1)
             heights = np.minimum(heights, margins.walls(area, area, self.size))
-            found.append((-heights.max(), [number, -1, *area[heights.argmax()], np.ptp(area, axis=0).max() / 8]))
-        return seeds + [row for _, row in sorted(found)[:_MOST_SUMMITS]]
+            found.append((-heights.max(), [*area[heights.argmax()], np.ptp(area, axis=0).max() / 8]))
+        times = np.linspace(0, world.horizon, 9).round() if goal & margins.moving else [-1]
+        return seeds + [[number, step, *row] for _, row in sorted(found)[:_MOST_SUMMITS] for step in times]
 
     def _climb(self, places: np.ndarray, strides: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A compass search from all seeds at once."""

@@ -37,6 +37,11 @@ class Proofs:
 
     def find(self, along_the_floor: bool) -> str | None:
         """Why the task is impossible, or None if that is not proved. Straight lines are quicker than the floor."""
+        for name in self._banned:
+            if not (shape := self._world.regions[name]).path and _polygon(shape, 1).buffer(self._world.radius).contains(
+                self._here
+            ):
+                return f"The task is impossible: the vehicle starts in {f.Region(name)}, which it must always avoid."
         reason = self._of_part(self._task.root, 0, along_the_floor)
         return reason and f"The task is impossible: {reason}."
 

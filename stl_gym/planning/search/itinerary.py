@@ -43,6 +43,7 @@ class _Leg(NamedTuple):
     target: int
     bans: frozenset[Ban]
     not_before: int  # the step of arrival
+    escort: int = 0  # the step until which to go along with a goal that moves
 
 
 class Search:
@@ -116,12 +117,15 @@ class Search:
             must, may = (left if is_until else right).kept
             is_certain = is_until or (not first and (last == self._task.horizon or left is not NEVER))
             hard, soft = hard | (must if is_certain else set()), soft | must | may
+            if not is_until and must & self._goals.chased:
+                yield from self._escorts(visit, must, first, last)
+                continue
             wanted = right.goals if is_until or first else left.goals
             wanted = wanted + [frozenset([x]) for x in must & self._margins.moving if not is_until]
             goals |= {goal: min(first, goals.get(goal, first)) for goal in wanted}
         soft |= {self._margins.mixed[column] for column in soft & self._margins.mixed.keys()}
-        moving = soft & self._margins.moving
-        musts = frozenset(Ban(column) for column in hard - moving)
+        moving, soft = (soft & self._margins.moving) - self._goals.chased, soft - self._goals.chased
+        musts = frozenset(Ban(column) for column in hard - self._margins.moving)
         parked = frozenset(Ban(column) for column in moving)
         swept = frozenset(Ban(column, True) for column in moving)
         for goal, opening in sorted(goals.items(), key=lambda item: sorted(item[0])):
@@ -137,10 +141,22 @@ class Search:
                         if opening > visit.step + 1.5 * length / self._speed + 2:
                             yield _Leg(target, bans, opening), length * risk + 1e-6, goal
 
+    def _escorts(self, visit: _Visit, goal: Goal, first: int, last: int) -> Iterator[tuple[_Leg, float, Goal]]:
+        """Meet a goal that moves by the step ``first``, or be with it already, and stay with it until ``last``."""
+        goals, bans = self._goals, self._goals.lasting
+        distances, rows = (
+            self._roadmap.tree(visit.place, bans, self._level)[0],
+            np.flatnonzero(goals.steps >= visit.step),
+        )
+        is_met = self._margins.at(goals.places[rows], goals.steps[rows] * self._dt)[:, list(goal)].min(axis=1)
+        rows = rows[(is_met >= self._level) & (distances[rows + 1] < math.inf)]
+        for row in rows[np.argsort(abs(goals.steps[rows] - max(first - 1, visit.step)), kind="stable")[:3]].tolist():
+            yield _Leg(row + 1, bans, int(goals.steps[row]), last), float(distances[row + 1]), goal
+
     def _targets(self, visit: _Visit, goal: Goal, bans: frozenset[Ban]) -> list[tuple[int, int]]:
         """The nearest place of each patch, or the first meetings with a goal that moves, each with its step."""
         distances, goals = self._roadmap.tree(visit.place, bans, self._level)[0], self._goals
-        if goal & self._margins.moving and not goal <= self._margins.held:
+        if goal & self._goals.chased or (goal & self._margins.moving) - self._margins.held:
             rows = np.flatnonzero(goals.steps >= 0)
             is_met = self._margins.at(goals.places[rows], goals.steps[rows] * self._dt)[:, list(goal)].min(axis=1)
             least = visit.step + distances[rows + 1] / self._speed
@@ -153,14 +169,19 @@ class Search:
 
     def _drive(self, visit: _Visit, leg: _Leg) -> Iterator[_Visit]:
         places, length, first, last = self._timed(visit.place, leg.target, leg.bans)
+        first, last = (first, last) if length else [visit.bearing or 0.0] * 2
         here, (turn, bearings) = self._roadmap.places[visit.place], self._turn(visit, first, leg.bans)
         delay = max(leg.not_before - visit.step - len(turn) - len(places), 0)
         move, bearings = np.vstack([np.tile(here, (delay, 1)), turn, places]), np.append([np.nan] * delay, bearings)
         must = [column for each in visit.clause for column in each.part.operands[not each.is_until].kept[0]]
-        if columns := list(self._margins.moving.intersection(must)):
+        if columns := list(self._margins.moving.intersection(must) - self._goals.chased):
             move, order = np.vstack([here, move]), self._dodging(np.vstack([here, move]), visit.step, columns)
             bearings = np.r_[np.nan, bearings, [np.nan] * len(places)][order.round().astype(int)]
             move = np.column_stack([np.interp(order, np.arange(len(move)), column) for column in move.T])
+        target = leg.target
+        if leg.escort and len(move):
+            row, route = self._goals.route(target - 1, leg.escort)
+            target, move = row + 1, np.vstack([move, route[max(visit.step + len(move) - leg.not_before, 0) :]])
         if not len(move) or visit.step + len(move) > self._task.horizon:
             return
         clauses = [visit.clause]
@@ -168,7 +189,7 @@ class Search:
             clauses = self._task.advance(clauses, begin, end, truths)
         cost = visit.cost + length / self._speed + self._haste * len(move)
         for clause in clauses:
-            yield _Visit(leg.target, visit.step + len(move), clause, cost, last, visit, move, bearings)
+            yield _Visit(target, visit.step + len(move), clause, cost, last, visit, move, bearings)
 
     def _turn(self, visit: _Visit, bearing: float, bans: frozenset[Ban]) -> tuple[np.ndarray, np.ndarray]:
         """The places and bearings of the first way to turn that there is room for, or else of the freest."""
@@ -188,6 +209,8 @@ class Search:
 
     def _time_leg(self, source: int, target: int, bans: frozenset[Ban]) -> tuple[np.ndarray, float, float, float]:
         """Its places, its length, and its first and last bearing."""
+        if source == target:
+            return self._roadmap.places[[source]], 0.0, math.nan, math.nan
         before = self._roadmap.tree(source, bans, self._level)[1]
         corners = self._roadmap.way(before, target, bans, self._level, self._rounds)
         ways, places = np.diff(corners, axis=0), self._pace.along(corners, self._limits_at)
@@ -303,7 +326,10 @@ class Search:
     def _find_patches(self, goal: Goal) -> list[np.ndarray]:
         """Where bans move, the places that they never come to are patches too."""
         margins, places = self._margins, self._roadmap.places
-        swept, still = [Ban(column, True) for column in margins.moving & margins.held], list(goal - margins.moving)
+        swept, still = (
+            [Ban(column, True) for column in (margins.moving & margins.held) - self._goals.chased],
+            list(goal - margins.moving),
+        )
         inside = np.asarray(self._holds[:, still].all(axis=1))
 
         def holds(points: np.ndarray) -> np.ndarray:
@@ -326,8 +352,10 @@ class Search:
             needs[first : visit.step + 1, _watched(visit.before.clause)] = True
             visit = visit.before
         places[0] = self._roadmap.places[0]
-        is_moving = np.diff(places, axis=0, prepend=places[:1]).any(axis=1)
-        needs[:, self._only_at_rest] &= ~np.reshape(is_moving, (-1, 1))
+        is_moving = np.asarray(np.diff(places, axis=0, prepend=np.nan).any(axis=1))
+        needs[:, self._only_at_rest] &= (np.roll(is_moving, 1) & ~is_moving)[
+            :, None
+        ]  # once, on the first step of a halt
         return Itinerary(places, needs & self._truths(places, 0), bearings)
 
 

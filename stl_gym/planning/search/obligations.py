@@ -175,6 +175,8 @@ class Task:
         return self._built[key]
 
     def _meaning(self, formula: f.Formula, sign: int, forgiven: frozenset[Kind]) -> Part | f.Formula:
+        if isinstance(formula, f.Rise | f.Fall) and sign > 0:
+            return self._build(formula.operand, 1 if isinstance(formula, f.Rise) else -1, forgiven)
         if isinstance(formula, f.Past):
             return _TRUE
         if all(isinstance(x, _PLAIN) for x in formula.walk() if isinstance(x, f.Formula)):
@@ -224,8 +226,8 @@ def _looking_ahead(formula: f.Formula) -> f.Formula:
     match formula:
         case f.Always(f.Implies(trigger, f.Once(earlier, None)), None):
             return f.WeakUntil(~trigger, earlier)
-        case f.Eventually(f.And((f.Once(earlier, None), later)) | f.And((later, f.Once(earlier, None))), None):
-            return f.Eventually(earlier & f.Eventually(later))
+        case f.Eventually(f.And((f.Once(earlier, gap), later)) | f.And((later, f.Once(earlier, gap))), None):
+            return f.Eventually(earlier & f.Eventually(later, gap))
     return formula
 
 
