@@ -36,6 +36,8 @@ _TIME_NAMES = [
         r"(?i:secs?|seconds|millis|micros|nanos|milliseconds|microseconds|nanoseconds)",
         rf"(?i:step){_UNIT}",
         rf"(?i:epoch|date|datum){_UNIT}",  # beside a step, these often repeat
+        rf"(?i:(?:host|test|device|pc|can|logging|receive|recv|up)[ _]?time(?:stamp)?|sim_t|created_at){_UNIT}",
+        rf"(?i:time[ _]?(?:boot|unix|offset|elapsed|(?:since|from)[ _]?(?:start|boot))|seconds[ _]?elapsed){_UNIT}",
     )
 ]
 _EPOCHS = {"ns": 1e18, "us": 1e15, "ms": 1e12}  # September 2001, in each unit
@@ -50,6 +52,16 @@ def time_column(names: Collection[str], chosen: str | None) -> str | None:
     if chosen is not None:
         return chosen or None
     return next((name for pattern in _TIME_NAMES for name in names if pattern.fullmatch(name)), None)
+
+
+def time_like(names: Collection[str]) -> str | None:
+    """A column that is not taken as the time, since it may hold durations, but that the user should hear of."""
+    return next((name for name in names if re.search(r"(?i)time(?!out|r|s?_?to)|stamp|clock", name)), None)
+
+
+def has_other_unit(name: str) -> bool:
+    """Whether a name ends in a unit that is none of `SECONDS`, as in ``time (frames)`` or ``time [10 ms]``."""
+    return bool(re.search(r"(?i)[(\[]\s*(x ?)?(\d|frames?|ticks?|samples?|cycles?|counts?|weeks?|years?)", name))
 
 
 def nanoseconds_column(names: Collection[str], time: str | None) -> str | None:
@@ -70,7 +82,10 @@ def with_nanoseconds(seconds: np.ndarray, nanoseconds: np.ndarray | None = None)
 
 def unit_in(label: str) -> str | None:
     """The unit of time with which a column's name, or its cell in a row of units, ends."""
+    if has_other_unit(label):
+        return None
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=time)(?=[mun]s$)", " ", label)
+    words = re.sub(r"(?i)(?<=\w)(\.| (since|from|after) [^()\[\]]{1,40})(?=[)\]]$)", "", words)  # (ms since boot)
     ends = {unit: rf"(?i)(?<![^\W_])({spellings})[)\]\s]*$" for unit, spellings in _SPELLINGS.items()}
     return next((unit for unit, end in ends.items() if re.search(end, words)), None)
 

@@ -12,7 +12,8 @@ from stl_gym.errors import StlGymError
 from stl_gym.traces.cells import Place
 from stl_gym.traces.clock import NO_TIME_HINT
 
-DURATION = re.compile(r"\d+:\d\d?(:\d\d?)?([.,]\d+)?( ?[AaPp][Mm])?")
+DURATION = re.compile(r"\d+:\d\d?(:\d\d?)?([.,]\d+|:\d{3})?( ?[AaPp][Mm])?")
+_WITH_UNIT = re.compile(r"-?\d+(\.\d+)? ?(ms|s|sec|min|hr)")  # as MATLAB writes a timetable
 _COMPACT = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(T\d{4}.*|[0-2]\d[0-5]\d[0-5]\d)?")  # 20240301T1000
 _DATE = re.compile(r"\d+ days? |\d+:\d\d|\d{1,4}([-/.])\w{1,3}\1\d{2,4}(?!\d)|.{0,14}\b[A-Za-z]{3,9}\b.*\d{4}")
 
@@ -21,7 +22,7 @@ def is_date(cell: str, name: str = "") -> bool:
     """Whether a cell is a date, a time of day or a duration, and no number. ``name`` is its column's."""
     if _COMPACT.fullmatch(cell):
         return len(cell) > 8 or "date" in name.lower()
-    return bool(_DATE.match(cell)) and not re.fullmatch(r"\d{1,3}(\.\d{3})+(,\d*)?", cell)
+    return bool(_DATE.match(cell) or _WITH_UNIT.fullmatch(cell)) and not re.fullmatch(r"\d{1,3}(\.\d{3})+(,\d*)?", cell)
 
 
 def iso_moments(cells: pa.Array) -> np.ndarray | None:
@@ -38,11 +39,14 @@ def moments(name: str, cells: pa.Array, place: Place) -> np.ndarray:
     import pandas as pd
 
     texts = pc.replace_substring_regex(cells, r"(:\d\d),(\d)", r"\1.\2")
+    texts = pc.replace_substring_regex(texts, r"(\d:\d\d:\d\d):(\d{3})$", r"\1.\2")  # milliseconds after a colon
     texts = pc.replace_substring_regex(texts, r"^([^:]*\d:\d\d:\d\d)( [AaPp][Mm])?$", r"\1.0\2")  # one format for all
     first = texts[0].as_py()
-    is_duration = bool(DURATION.fullmatch(first)) or " day" in first
+    has_unit = " day" in first or bool(_WITH_UNIT.fullmatch(first))
+    is_duration = bool(DURATION.fullmatch(first)) or has_unit
     with warnings.catch_warnings(action="ignore"):
-        if " day" in first:
+        if has_unit:
+            texts = pc.replace_substring_regex(texts, r"^[-+\d.]*$|.*,.*", "NaT")  # pandas would misread these
             readings = [pd.to_timedelta(texts.to_pandas(), errors="coerce")]
         elif is_duration and first[-1].isdigit():
             texts = pc.replace_substring_regex(texts, r"^(\d+:[\d.]+)$", r"0:\1")

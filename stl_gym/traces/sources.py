@@ -8,6 +8,7 @@ import lzma
 import shutil
 import sys
 import tempfile
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -35,14 +36,31 @@ def opened(path: PathLike) -> Iterator[IO[bytes]]:
             if str(path) == "-" or not stream.seekable():
                 pipe, stream = stream, stack.enter_context(tempfile.TemporaryFile())
                 shutil.copyfileobj(pipe, stream)
+            if first_bytes(stream).startswith(WORKBOOKS[0]) and zipfile.is_zipfile(stream):
+                stream = _unzipped(stream, stack)
             start = first_bytes(stream)
             for module in (module for magic, module in _COMPRESSED.items() if start.startswith(magic)):
                 stream = stack.enter_context(module.open(stream))
             yield stream
     except (StlGymError, csv.Error) as error:
         raise StlGymError(f"{path}: {error}") from None
-    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
         raise StlGymError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
+
+
+def _unzipped(stream: IO[bytes], stack: ExitStack) -> IO[bytes]:
+    """The one file in a ZIP archive. A workbook is such an archive too, and stays as it is."""
+    try:
+        archive = stack.enter_context(zipfile.ZipFile(stream))
+        if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
+            return stream
+        # macOS adds hidden files of its own.
+        names = [name for name in archive.namelist() if not (name.endswith("/") or Path(name).name.startswith("."))]
+        if len(names) == 1:
+            return stack.enter_context(archive.open(names[0]))
+    except (RuntimeError, ValueError) as error:  # a password, an unknown compression, or a damaged index
+        raise StlGymError(f"This archive cannot be read: {error}. Unpack it.") from None
+    raise StlGymError(f"This archive holds {len(names)} files, and a log is one. Unpack it.")
 
 
 def first_bytes(stream: IO[bytes], count: int = 8) -> bytes:

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from stl_gym.errors import StlGymError
 from stl_gym.limits import require_memory
 from stl_gym.traces import dates
-from stl_gym.traces.cells import DecimalMark, Place, holds, numbers
+from stl_gym.traces.cells import DecimalMark, Place, first_true, holds, numbers
 from stl_gym.traces.clock import NO_TIME_HINT, nanoseconds_column, time_column, unit_in, with_nanoseconds
 from stl_gym.traces.csv_file import Rows
 from stl_gym.traces.header import MOST_LINES_ABOVE, find_header
@@ -53,7 +53,7 @@ def read_text_log(text: IO[str], wanted: Wanted, check: Callable[[Sequence[str]]
         has_two_fields = has_two_fields and time is not None and _are_two_fields(batch[time])
         table.add({name: batch[name] for name in names}, rows)
     columns, lines, stamps = table.finish()
-    log = Log(header.names, columns, table.samples, lines)
+    log = Log(header.names, columns, table.samples, lines, notes=table.notes())
     if time is None or stamps is None:
         return log.held() if reading.hold else log
     units = dict(zip(header.names, header.units, strict=False))
@@ -77,6 +77,7 @@ class _Table:
         self._labels: dict[str, dict[str, int]] = {name: {} for name in wanted.texts}
         self._lines: list[range | np.ndarray] = []
         self._dates: list[pa.Array | np.ndarray] = []
+        self._percent: dict[str, bool] = {}  # by each column's first value
 
     def add(self, batch: dict[str, pa.Array], lines: range | np.ndarray) -> None:
         place = partial(_place, self.samples, lines)
@@ -90,8 +91,9 @@ class _Table:
         self._lines.append(lines)
         require_memory(f"Reading {self.samples:,} rows", MEMORY_FOR_A_CELL * self.samples * max(len(batch), 1))
         numeric = {name: cells for name, cells in batch.items() if name not in self._labels or name == self._time}
+        numeric = {name: self._without_percent(name, cells, place) for name, cells in numeric.items()}
         self._mark.observe(numeric, place)
-        for name, cells in batch.items():
+        for name, cells in (batch | numeric).items():
             parts = self._parts.setdefault(name, [])
             if name not in numeric:
                 parts.append(_codes(cells, self._labels[name]))
@@ -99,6 +101,24 @@ class _Table:
                 parts.append(self._numbers(name, cells, place, self._mark.known or "."))
             else:
                 parts.append((cells, place))
+
+    def _without_percent(self, name: str, cells: pa.Array, place: Place) -> pa.Array:
+        """50% is 50, if the whole column is written so. Beside it, 0.5 could be either a half or half a percent."""
+        if name == self._time or (self._percent.get(name) is False and not holds(cells, "%")):
+            return cells
+        is_filled, is_percent = pc.not_equal(cells, ""), pc.match_substring_regex(cells, r"\d[\s\pZ]?%$")
+        if (first := first_true(is_filled)) is None:
+            return cells
+        if not self._percent.setdefault(name, is_percent[first].as_py()):
+            return cells
+        if (step := first_true(pc.and_not(is_filled, is_percent))) is not None:
+            fault = f"The column {name!r} is in percent, but has {cells[step].as_py()[:40]!r} at {place(step)}."
+            self._faults.setdefault(name, StlGymError(fault))
+        return pc.replace_substring_regex(cells, r"[\s\pZ]?%$", "")
+
+    def notes(self) -> tuple[str, ...]:
+        names = (name for name, is_percent in self._percent.items() if is_percent)
+        return tuple(f"The column {name!r} is in percent: 50% is read as 50, not 0.5." for name in names)
 
     def finish(self) -> tuple[dict[str, Column | StlGymError], Lines, np.ndarray | None]:
         """The columns, each row's line, and the time stamps."""

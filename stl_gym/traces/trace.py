@@ -10,6 +10,7 @@ from stl_gym.errors import StlGymError, require_known
 from stl_gym.traces.clock import NO_TIME_HINT, SECONDS, Clock, in_seconds, make_clock
 
 Lines = range | np.ndarray | None  # each row's line in its file
+_DAY = np.timedelta64(24, "h")
 
 
 @dataclass(frozen=True)
@@ -114,6 +115,10 @@ class Log:
                 log._rows(slice(None, None, -1), "The newest row is first, so the last is step 0."),
                 stamps[::-1],
             )
+        if stamps.dtype.kind == "m" and (midnights := _midnights(stamps)).any():
+            stamps = stamps + np.append(0, midnights.cumsum()) * _DAY
+            place = place_of(int(midnights.argmax()) + 1, self.lines)
+            log = replace(log, notes=(*log.notes, f"The time passes midnight at {place}, so a new day begins there."))
         for step in np.flatnonzero(stamps[1:] < stamps[:-1] if hold else stamps[1:] <= stamps[:-1])[:1] + 1:
             change = f"{_shown(stamps[step])} follows {_shown(stamps[step - 1])}"
             advice = " --hold merges rows of one time." if stamps[step] == stamps[step - 1] else ""
@@ -143,6 +148,11 @@ class Log:
         }
         lines = None if self.lines is None else np.asarray(self.lines)[kept]
         return Log(self.names, columns, len(np.arange(self.samples)[kept]), lines, None, (*self.notes, note))
+
+
+def _midnights(stamps: np.ndarray) -> np.ndarray:
+    """Which steps between times of day pass midnight. One of over an hour may as well be a timer that restarts."""
+    return (np.diff(stamps) <= np.timedelta64(-23, "h")) & (np.ptp(stamps) < _DAY)
 
 
 def _shown(stamp: np.generic) -> str:

@@ -137,7 +137,7 @@ def test_a_number_is_read_to_its_last_bit(delimiter, read):
         ("n,p\na,1\nb,2\nTotal,3\nMax,2\n", "Row 4 begins with 'Total'"),
         ("n,p\n1,1\n2,2\nMax,2\n", "Row 4 begins with 'Max'"),
         ("# my log\n0 1\n1 2\n", "--columns"),
-        ("time,p\n23:59:59,1\n00:00:00,2\n", "0:00:00 follows 23:59:59"),
+        ("time,p\n11:59:59,1\n00:00:00,2\n", "0:00:00 follows 11:59:59"),
         ("t,p\n0,1\n,2\n", "has no time at step 1"),
         ("time,p\n01/02/2024,1\n01/03/2024,1\n", "day or the month first"),
         (b"PK\x03\x04 no workbook", "not a workbook"),

@@ -10,6 +10,8 @@ from stl_gym.logic.syntax.spellings import IFF, PREFIX, SYNTAX, UNTIL
 _TERMINALS = {PREFIX: "PREFIX", UNTIL: "UNTIL", IFF: "IFF"}
 _TERMINAL_OF = {word: _TERMINALS[level] for level, *words in SYNTAX.values() if level in _TERMINALS for word in words}
 _TERMINAL_OF |= {"xor": "IFF", "s_prev": "PREFIX"}  # the parser writes these with other operators
+_CAPITALS = {"AND": "AND", "OR": "OR", "IMPLIES": "IMPLIES", "NOT": "PREFIX"}
+_TERMINAL_OF |= _CAPITALS
 _ENDS_OPERAND = {"NAME", "QUOTED", "NUMBER", "TRUTH", "TEXT", "RPAR"}
 # Not a sign, since `H - 1` is arithmetic.
 _FOLLOWS_OPERATOR = {"NAME", "QUOTED", "NUMBER", "TRUTH", "TEXT", "LPAR", "PREFIX", "OPEN"}
@@ -27,7 +29,7 @@ class Keywords(PostLex):
                 if not word and before in ("PREFIX", "UNTIL"):
                     continue
                 if terminal := _terminal(word, before, ahead):
-                    token = token.update(terminal, word)
+                    token = token.update(terminal, word.lower() if word in _CAPITALS else word)
             before = token.type
             yield token
 

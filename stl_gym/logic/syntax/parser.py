@@ -31,12 +31,13 @@ from stl_gym.logic.syntax.spellings import (
 Made = TypeVar("Made")
 
 _NUMBER = r"([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?"
+_MEMBER = rf"\.{BARE_NAME}"  # as in ego.speed
 
 
 def _pattern(level: int) -> str:
     words = (word for row in SYNTAX.values() if row[0] == level for word in row[1:] if word not in SOFT_KEYWORDS)
     spellings = sorted(words, key=len, reverse=True)
-    return "|".join(rf"{word}\b" if word.isalpha() else _escaped(word) for word in spellings)
+    return "|".join(rf"{word}\b(?!{_MEMBER})" if word.isalpha() else _escaped(word) for word in spellings)
 
 
 def _escaped(symbols: str) -> str:
@@ -82,7 +83,7 @@ FACTOR: /[*\/]/
 OPEN: "["
 NUMBER: /{_NUMBER}/
 TIMED.1: /{_NUMBER}\s*({"|".join(SECONDS)}|steps?)\b(?=\s*[,:\]])/
-NAME: /{BARE_NAME}/
+NAME: /{BARE_NAME}({_MEMBER})*/
 QUOTED: /`([^`]|``)+`/
 TEXT: /"([^"]|"")*"|'([^']|'')*'/
 %declare PREV
@@ -283,7 +284,7 @@ def require_text(text: object) -> None:
 def _read(text: str, finish: Callable[[_Piece], Made]) -> Made:
     require_text(text)
     try:
-        return finish(_parser().parse(text))  # type: ignore[arg-type]
+        return finish(_parser().parse(text.rstrip().removesuffix(";")))  # type: ignore[arg-type]
     except ParseError as error:
         raise ParseError(error.reason, text, error.position) from None
     except UnexpectedCharacters as error:

@@ -25,7 +25,7 @@ from stl_gym.workflows.checking.in_world import Task
 from stl_gym.workflows.checking.inputs import EmptyCellError, columns_read, engine_inputs, require_filled, text_notes
 from stl_gym.workflows.checking.judgement import Judgement
 from stl_gym.workflows.checking.requirements import Requirement, load_requirements
-from stl_gym.workflows.checking.timing import INTERVALS, Timing, timing_of
+from stl_gym.workflows.checking.timing import INTERVALS, Timing, time_notes, timing_of
 from stl_gym.world.monitor import rules_for
 from stl_gym.world.world import World, WorldLike
 
@@ -105,6 +105,8 @@ class Judge:
         """If it `is_last`, the log gives up its columns, so that they are not held twice."""
         task = self._task(requirement.formula, log.names)
         trace, notes = log.trace(task.columns), log.notes
+        if log.clock is None and self.reading.time is None and self.intervals is None:
+            notes += tuple(time_notes(requirement.formula, [name for name in log.names if name not in task.columns]))
         if is_last:
             log.columns.clear()
         try:

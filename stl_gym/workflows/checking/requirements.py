@@ -16,13 +16,17 @@ _NAME = r"[^\W\d][\w.]*"
 _TYPE = "(?:real|float|double|long|complex|int|bool)"
 _DEFINITION = re.compile(
     rf"(?:(?P<kind>const|param|input|output|internal|assertion)\s+)?(?:{_TYPE}\s+)?"
-    rf"(?P<name>{_NAME})\s*(?::=|=(?![=>])|:)(?P<body>[\s\S]*)"
+    rf"(?P<name>{_NAME}(?:-[\w.]+)*(?=\s*:)|{_NAME})\s*(?::=|=(?![=>])|:)(?P<body>[\s\S]*)"
 )
 _DECLARATION = re.compile(
-    rf"(?:(?P<kind>input|output|internal)\s+(?:{_NAME}\s+)?|{_TYPE}\s+|specification\s+)(?P<names>{_NAME}(?:\s*,\s*{_NAME})*)"
+    rf"(?:(?P<kind>input|output|internal)\s+(?:{_NAME}\s+)?|{_TYPE}\s+|(?:specification|signal)\s+)(?P<names>{_NAME}(?:\s*,\s*{_NAME})*)"
     rf"|from\s+{_NAME}\s+import\s+(?P<type>{_NAME})|@\s*topic\s*\(.*\)"
 )
-_USE = re.compile(rf"{_QUOTED}|(?<![\w.])(?P<name>{_NAME})(?P<unit>\s+(?:[mun]?s|min|h|steps)(?=\s*[,:\]]))?")
+_UNIT = r"\s+(?:[mun]?s|min|h|steps)(?=\s*[,:\]])"
+# A constant named t or h leaves `x[t]` and `[0,1 h]` as they are.
+_USE = re.compile(rf"{_QUOTED}|\[t\]|(?<=\d){_UNIT}|(?<![\w.])(?P<name>{_NAME})(?P<unit>{_UNIT})?")
+_NEXT_PARAMETER = re.compile(rf",\s*(?={_NAME}\s*=(?!=))")  # Breach's `param low = 1, high = 2`
+_INFIX_WORD = re.compile(r"(AND|OR|IMPLIES|xor|iff|since|unless|release)\s*(\[[^t]|[(!]|\s[\w`])")
 _DURATION = re.compile(r"[\d.]+(e[-+]?\d+)?\s*([mun]?s|min|h|steps?)|\"[^\"]*\"")  # or a text
 
 
@@ -64,7 +68,8 @@ def parse_requirements(text: str) -> list[Requirement]:
     scope = _Scope()
     for line, statement in _statements(text):
         try:
-            scope.add(statement)
+            for part in _NEXT_PARAMETER.split(statement) if statement.startswith("param ") else [statement]:
+                scope.add(part)
         except StlGymError as error:
             raise StlGymError(f"Line {line}: {error}") from None
     requirements = [each for each in scope.formulas if each.name not in scope.used - scope.outputs]
@@ -148,7 +153,7 @@ def _goes_on(statement: str, line: str) -> bool:
         return True
     if _DEFINITION.match(line) or _DECLARATION.fullmatch(line) or _DECLARATION.fullmatch(statement):
         return False
-    if bare.count("(") > bare.count(")") or line[0] in "+-":
+    if bare.count("(") > bare.count(")") or line[0] in "+-" or (_INFIX_WORD.match(line) and _fault(line)):
         return True
     definition = _DEFINITION.fullmatch(statement)
     body = (definition["body"] if definition else statement).strip()

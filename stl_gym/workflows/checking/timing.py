@@ -1,6 +1,7 @@
 """What a formula's bounds mean on one trace: rows or time. Where both could be meant, that is a question."""
 
 import math
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ from stl_gym.errors import StlGymError
 from stl_gym.logic.analysis.structure import rewrite
 from stl_gym.logic.formula import Bound, Formula, operator_text
 from stl_gym.logic.semantics.time import in_steps
-from stl_gym.traces.clock import NO_TIME_HINT, Clock, number_text
+from stl_gym.traces.clock import NO_TIME_HINT, Clock, has_other_unit, number_text, time_like
 from stl_gym.traces.trace import Trace
 
 INTERVALS = ("rows", "time")
@@ -65,6 +66,14 @@ def timing_of(formula: Formula, trace: Trace, intervals: str | None, dt: float |
         )
     converted = _converted(formula, {part: scales[part] / tick or Fraction(1) for part in timed})
     return Timing(formula, converted, None if is_by_rows else tick, "time")
+
+
+def time_notes(formula: Formula, names: Collection[str]) -> Iterator[str]:
+    """Where no time column was found, bare bounds count rows. That should not pass in silence if there may be one."""
+    parts: list[Any] = [part for part in formula.walk() if any(_lengths(part))]
+    bare = [part for part in parts if not any(isinstance(end, Bound) for end in part.interval)]
+    if bare and (name := time_like(names)):
+        yield f"{operator_text(bare[0])} counts rows. If the column {name!r} is the time, name it with --time."
 
 
 def _is_in_seconds(part: Any) -> bool:
@@ -124,6 +133,11 @@ def _require_sure_unit(clock: Clock, longest: Fraction) -> None:
         )
     if clock.source != "assumed":
         return
+    if has_other_unit(clock.name):
+        raise StlGymError(
+            f"The time column {clock.name!r} is not in a known unit. Convert it to seconds, give --time-unit if it is "
+            "in s, ms, us, ns, min, h or d after all, or write the bounds in steps."
+        )
     is_coarse = clock.tick.denominator == 1 and clock.period >= 10 and (longest < clock.period or clock.period >= 100)
     is_days = 36_526 < float(clock.origin) < 73_050 and any(word in clock.name.lower() for word in ("date", "stamp"))
     if is_coarse or is_days:

@@ -189,3 +189,17 @@ def test_names_that_could_be_operators_parse_back():
     for _ in range(500):
         formula = source.formula()
         assert parse(str(formula)) is formula
+
+
+@pytest.mark.parametrize(
+    ("text", "plain"),
+    [
+        ("G (x > 0) ;\n", "G x > 0"),
+        ("G ego.speed < next.pose.x", "G `ego.speed` < `next.pose.x`"),
+        ('F M.mode == "ON" U.5 < X.y', 'F `M.mode` == "ON" U 0.5 < `X.y`'),
+        ("NOT a AND NOT(b) OR c IMPLIES d", "!a & !b | c -> d"),
+        ("AND > OR AND NOT < 1", "`AND` > `OR` & `NOT` < 1"),
+    ],
+)
+def test_habits_from_other_tools(text, plain):
+    assert parse(text) is parse(plain) is parse(str(parse(text)))

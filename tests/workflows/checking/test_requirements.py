@@ -29,6 +29,10 @@ rob = always((req >= 3) implies
         ("brake = F brake > 0\nb = G brake < 2", {"brake": "F brake > 0", "b": "G brake < 2"}),
         ("k = 1\na = G `k; # b` > k  # why", {"a": "G `k; # b` > 1"}),
         ("a = G x > 0 # why\rb = F y > 0", {"a": "G x > 0", "b": "F y > 0"}),
+        ("REQ-1.2: G x > 0\nREQ-2: F ego.v > 0", {"REQ-1.2": "G x > 0", "REQ-2": "F `ego.v` > 0"}),
+        ("signal x, y\nparam a = 1, b=max(2, 3)\nphi := alw (a < x[t] and y[t] < b)", {"phi": "G (1 < x & y < 3)"}),
+        ("h = 2\nt = 3\na = F[0,1 h] x[t] > h + t", {"a": "F[0,1h] x > 2 + 3"}),
+        ("a = G p\n AND (F q)\nb = p\n since q\nrelease U q", {"a": "G p & F q", "b": "p S q", None: "release U q"}),
         ("output a = x > 0\nb = G a", {"a": "x > 0", "b": "G x > 0"}),
     ],
 )
