@@ -24,6 +24,8 @@ _SPELLINGS = {
     "h": "h|hrs?|hours?",
     "d": "days?",
 }
+UNKNOWN = "unknown unit"
+_OTHER_UNITS = "(frame|tick|sample|cycle|count|week|month|year|yr)s?|std|[mdyj]|[pfcd]s"
 _UNIT = rf"(?:\s*[(\[].*[)\]]|(?: in |[ _/.]| / )?(?i:{'|'.join(_SPELLINGS.values())}|utc))?"
 _KINDS = "date|elapsed|sim|simulation|sample|wall|ros|unix|epoch|gps|utc|log|rel|relative|system|local"
 # By preference. A capital T is more often a temperature. A unit may follow, as in `time (s)` or `t_ms`.
@@ -34,10 +36,10 @@ _TIME_NAMES = [
         rf"t(?!h$){_UNIT}",
         rf"(?i:(?:[\w/.]*[./_])?stamp|unix|zeit|zeitstempel|temps|tiempo){_UNIT}",
         r"(?i:secs?|seconds|millis|micros|nanos|milliseconds|microseconds|nanoseconds)",
+        rf"(?i:(?:host|test|device|pc|can|logging|receive|recv|up)[ _]?time(?:stamp)?|sim_t|created_at){_UNIT}",
+        rf"(?i:time[ _]?(?:boot|unix|elapsed|(?:since|from)[ _]?(?:start|boot))|seconds[ _]?elapsed){_UNIT}",
         rf"(?i:step){_UNIT}",
         rf"(?i:epoch|date|datum){_UNIT}",  # beside a step, these often repeat
-        rf"(?i:(?:host|test|device|pc|can|logging|receive|recv|up)[ _]?time(?:stamp)?|sim_t|created_at){_UNIT}",
-        rf"(?i:time[ _]?(?:boot|unix|offset|elapsed|(?:since|from)[ _]?(?:start|boot))|seconds[ _]?elapsed){_UNIT}",
     )
 ]
 _EPOCHS = {"ns": 1e18, "us": 1e15, "ms": 1e12}  # September 2001, in each unit
@@ -59,11 +61,6 @@ def time_like(names: Collection[str]) -> str | None:
     return next((name for name in names if re.search(r"(?i)time(?!out|r|s?_?to)|stamp|clock", name)), None)
 
 
-def has_other_unit(name: str) -> bool:
-    """Whether a name ends in a unit that is none of `SECONDS`, as in ``time (frames)`` or ``time [10 ms]``."""
-    return bool(re.search(r"(?i)[(\[]\s*(x ?)?(\d|frames?|ticks?|samples?|cycles?|counts?|weeks?|years?)", name))
-
-
 def nanoseconds_column(names: Collection[str], time: str | None) -> str | None:
     """The column that ROS writes beside whole seconds, as in ``stamp.sec`` and ``stamp.nanosec``."""
     if stem := re.fullmatch(r"(.*)secs?", time or ""):
@@ -81,13 +78,14 @@ def with_nanoseconds(seconds: np.ndarray, nanoseconds: np.ndarray | None = None)
 
 
 def unit_in(label: str) -> str | None:
-    """The unit of time with which a column's name, or its cell in a row of units, ends."""
-    if has_other_unit(label):
-        return None
+    """The unit of time with which a column's name, or its cell in a row of units, ends. It may be `UNKNOWN`."""
+    if re.search(r"(?i)(^|[(\[])(x ?)?\d[-\d.,/^e]{0,12} ?[^\W\d_]{1,12}[)\]]?$", label):  # a multiple, as in [10 ms]
+        return UNKNOWN
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=time)(?=[mun]s$)", " ", label)
     words = re.sub(r"(?i)(?<=\w)(\.| (since|from|after) [^()\[\]]{1,40})(?=[)\]]$)", "", words)  # (ms since boot)
     ends = {unit: rf"(?i)(?<![^\W_])({spellings})[)\]\s]*$" for unit, spellings in _SPELLINGS.items()}
-    return next((unit for unit, end in ends.items() if re.search(end, words)), None)
+    other = UNKNOWN if re.search(rf"(?i)(^|[(\[])({_OTHER_UNITS})[)\]]?$", label) else None
+    return next((unit for unit, end in ends.items() if re.search(end, words)), other)
 
 
 def in_seconds(ticks: np.ndarray, tick: Fraction) -> np.ndarray:
@@ -105,7 +103,7 @@ class Clock:
 
     name: str
     unit: str  # of the column's numbers: a key of `SECONDS`, or "steps" if it only counts rows
-    source: str  # of the unit: "stated", "dates", "epoch", "assumed", or "two fields" as in 10:30
+    source: str  # of the unit: "stated", "dates", "epoch", "assumed", `UNKNOWN`, or "two fields" as in 10:30
     ticks: np.ndarray  # rising whole numbers, from 0
     tick: Fraction
     origin: float | np.datetime64  # the first stamp, in the column's unit
@@ -163,6 +161,7 @@ class Clock:
         notes = {"assumed": " (assumed; --time-unit changes it)", "epoch": " since 1970"}
         notes["two fields"] = " (read as minutes and seconds; --time-unit min reads hours and minutes)"
         unit = "dates and times" if self.source == "dates" else self.unit + notes.get(self.source, "")
+        unit = "an unknown unit, shown as s" if self.source == UNKNOWN else unit
         least, usual, greatest = (number_text(step * self.tick) for step in self._spacing)
         spacing = f"uneven, with a usual period of {usual} s and steps from {least} to {greatest} s"
         spacing = f"evenly spaced, with a period of {usual} s" if self.is_even else spacing
@@ -187,7 +186,7 @@ def make_clock(name: str, stamps: np.ndarray, unit: str | None) -> Clock:
         origin = stamps[0] if stamps.dtype.kind == "M" else nanoseconds[0] / 1e9
         ticks, tick = _whole(name, nanoseconds)
         return Clock(name, "s", "dates" if stamps.dtype.kind == "M" else "stated", ticks, tick / 10**9, origin)
-    source = "stated"
+    unit, source = ("s", UNKNOWN) if unit == UNKNOWN else (unit, "stated")
     if not unit and (re.search(r"(?i)step\b", name) or (name.lower() == "epoch" and stamps[0] < 1e9)):
         unit = "steps" if name.lower() in ("step", "epoch") or (stamps % 1 == 0).all() else None
     if not unit:

@@ -12,6 +12,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from datetime import timedelta
 from pathlib import Path
 from typing import IO, Any
 
@@ -85,6 +86,14 @@ def as_text(stream: IO[bytes]) -> IO[str]:
     return io.TextIOWrapper(stream, match.encoding.replace("utf_8", "utf_8_sig"), errors="replace")
 
 
+def _as_shown(cell: Any) -> Any:
+    """A cell as the spreadsheet shows it: 3 and not 3.0, which a text would not equal; 25:00:00 and not a day more."""
+    if isinstance(cell, timedelta) and cell.days > 0:
+        hours, rest = divmod(cell, timedelta(hours=1))
+        return f"{hours}{str(rest)[1:]}"
+    return int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53 else cell
+
+
 def sheets(stream: IO[bytes]) -> Iterator[IO[str]]:
     """Each sheet of a workbook as comma-separated text, so that one reader finds headers, units and totals."""
     from python_calamine import CalamineError, CalamineWorkbook
@@ -93,7 +102,9 @@ def sheets(stream: IO[bytes]) -> Iterator[IO[str]]:
         book = CalamineWorkbook.from_filelike(stream)
         for name in book.sheet_names:
             text, sheet = io.StringIO(), book.get_sheet_by_name(name, load_merged_cells=False)
-            csv.writer(text, lineterminator="\n").writerows(sheet.to_python(skip_empty_area=False))
+            rows = sheet.to_python(skip_empty_area=False)
+            # In a lone column, 2 beside 1.234 would look like thousands.
+            csv.writer(text, lineterminator="\n").writerows(map(_as_shown, row) if row[1:] else row for row in rows)
             text.seek(0)
             yield text
     except CalamineError as error:

@@ -17,6 +17,7 @@ from stl_gym.logic.monitor.states import reader_for
 from stl_gym.logic.rules import Rules
 from stl_gym.logic.semantics.segments import relative_position
 from stl_gym.logic.semantics.time import in_steps
+from stl_gym.traces.clock import UNKNOWN
 from stl_gym.traces.frames import from_columns
 from stl_gym.traces.trace import Reading, Wanted
 from stl_gym.world.binding import Binding
@@ -181,7 +182,7 @@ class Monitor(SignalMonitor):
             if column.labels is not None:
                 columns[name] = np.array([*column.labels, None])[np.nan_to_num(column.values, nan=-1).astype(int)]
         times = None if is_named else as_times(time)
-        if (clock := log.clock) and clock.unit != "steps":
+        if (clock := log.clock) and clock.unit != "steps" and clock.source != UNKNOWN:
             is_dated = isinstance(clock.origin, np.datetime64)
             times = as_seconds(clock.origin) * (1 if is_dated else float(clock.scale)) + clock.ticks * float(clock.tick)
         return reader.named(columns, log.samples), times

@@ -12,7 +12,7 @@ from stl_gym.errors import StlGymError
 from stl_gym.logic.analysis.structure import rewrite
 from stl_gym.logic.formula import Bound, Formula, operator_text
 from stl_gym.logic.semantics.time import in_steps
-from stl_gym.traces.clock import NO_TIME_HINT, Clock, has_other_unit, number_text, time_like
+from stl_gym.traces.clock import NO_TIME_HINT, UNKNOWN, Clock, number_text, time_like
 from stl_gym.traces.trace import Trace
 
 INTERVALS = ("rows", "time")
@@ -131,13 +131,13 @@ def _require_sure_unit(clock: Clock, longest: Fraction) -> None:
             f"The time column {clock.name!r} may have hours and minutes, or minutes and seconds. Name the unit of its "
             "last field with --time-unit min or --time-unit s."
         )
-    if clock.source != "assumed":
-        return
-    if has_other_unit(clock.name):
+    if clock.source == UNKNOWN:
         raise StlGymError(
             f"The time column {clock.name!r} is not in a known unit. Convert it to seconds, give --time-unit if it is "
             "in s, ms, us, ns, min, h or d after all, or write the bounds in steps."
         )
+    if clock.source != "assumed":
+        return
     is_coarse = clock.tick.denominator == 1 and clock.period >= 10 and (longest < clock.period or clock.period >= 100)
     is_days = 36_526 < float(clock.origin) < 73_050 and any(word in clock.name.lower() for word in ("date", "stamp"))
     if is_coarse or is_days:
