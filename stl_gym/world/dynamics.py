@@ -26,7 +26,8 @@ class Dynamics:
     controls: tuple[str, ...]
     updates: tuple[Expression, ...]
     angles: tuple[str, ...] = ()
-    vehicle: str | None = field(default=None, compare=False, repr=False)  # a built-in one follows its world's dt
+    # The name of a built-in one, which follows its world's dt. A changed copy has none.
+    vehicle: str | None = field(default=None, init=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         for name in ("states", "controls", "updates", "angles"):
@@ -101,4 +102,6 @@ def built_in(name: str, dt: float = 1.0) -> Dynamics:
         return [state + (rate if dt == 1 else dt * rate) for state, rate in zip(values, rates(*values), strict=False)]
 
     angles = tuple(state for state in states if state in HEADINGS)
-    return Dynamics(states, controls, record(step, states + controls), angles, name)
+    dynamics = Dynamics(states, controls, record(step, states + controls), angles)
+    object.__setattr__(dynamics, "vehicle", name)
+    return dynamics
